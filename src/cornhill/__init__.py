@@ -1,0 +1,1 @@
+"""Cornhill: a whole exchange in one package."""

@@ -1,0 +1,1 @@
+"""The vocabulary: exact numbers, commands, events, reject codes and the venue definition."""

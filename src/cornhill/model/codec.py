@@ -1,0 +1,152 @@
+"""Commands and events to and from the journal's JSON, which carries integers of any size.
+
+The kinds named here are stored: never rename or reuse one.
+"""
+
+from collections.abc import Callable
+from enum import Enum
+from operator import attrgetter
+from sys import intern
+from typing import Any, Final, cast, final
+
+import msgspec
+
+from cornhill.model import commands, definition, records
+from cornhill.model.commands import Command
+from cornhill.model.entries import Batch, Change, Entry, Event, StoredEntry
+from cornhill.model.events import Balance, Deleted, Order, Rejected, Spent, Trade, Unchanged
+from cornhill.model.message import Message
+from cornhill.model.orders import Amend, Cancel, Place
+
+
+@final
+class _Layout:
+    """How one class is stored: a `Message` as an array of its fields, a struct as an object."""
+
+    def __init__(self, cls: Any, kind: str, key: Callable[[Any], str] | None = None) -> None:
+        self.cls = cls
+        self.kind = kind
+        self.key = key
+        self.is_native = issubclass(cls, Message)
+        fields: dict[str, Any] = cls.FIELDS if self.is_native else {}
+        self.names = list(fields)
+        self.readers = [_reader(field) for field in fields.values()]
+        self.decode: Callable[[Any], Any] = msgspec.json.Decoder(
+            list if self.is_native else cls
+        ).decode
+
+    def write(self, message: object) -> object:
+        if not self.is_native:
+            return message
+        return [getattr(message, name) for name in self.names]
+
+    def read(self, body: msgspec.Raw) -> Any:
+        decoded = self.decode(body)
+        return self.build(decoded) if self.is_native else decoded
+
+    def build(self, values: list[Any]) -> Any:
+        for index, value in enumerate(values):
+            reader = self.readers[index]
+            if reader is not None and value is not None:
+                values[index] = reader(value)
+        return self.cls(*values)
+
+
+def _reader(field: Any) -> Callable[[Any], Any] | None:
+    if field is str:
+        return intern  # a million orders then share each symbol and account
+    if issubclass(field, Enum):
+        return {member.value: member for member in field}.__getitem__
+    if issubclass(field, Message):
+        return _Layout(field, "").build
+    if issubclass(field, msgspec.Struct):
+        return lambda value: msgspec.convert(value, field)
+    return None
+
+
+def _only(record: object) -> str:
+    return ""
+
+
+_LAYOUTS: Final = [
+    _Layout(Place, "place"),
+    _Layout(Amend, "amend"),
+    _Layout(Cancel, "cancel"),
+    _Layout(commands.CancelAll, "cancel_all"),
+    _Layout(commands.OpenAccount, "open_account"),
+    _Layout(commands.CreateKey, "create_key"),
+    _Layout(commands.RevokeKey, "revoke_key"),
+    _Layout(commands.Define, "define"),
+    _Layout(commands.MoveFunds, "move_funds"),
+    _Layout(commands.Tick, "tick"),
+    # Reports.
+    _Layout(Rejected, "rejected"),
+    _Layout(Unchanged, "unchanged"),
+    # Records, each with its key. Keyed by symbol, a trade lasts as its market's last trade.
+    _Layout(Order, "order", lambda order: str(cast(Order, order).id)),
+    _Layout(Trade, "trade", attrgetter("symbol")),
+    _Layout(Balance, "balance", lambda balance: f"{balance.account}/{balance.asset}"),
+    _Layout(Spent, "spent", lambda spent: f"{spent.account}/{spent.currency}/{spent.connection}"),
+    _Layout(definition.Settings, "settings", _only),
+    _Layout(definition.Asset, "asset", attrgetter("name")),
+    _Layout(definition.Listing, "market", attrgetter("symbol")),
+    _Layout(definition.Limit, "limit", attrgetter("key")),
+    _Layout(records.AccountOwner, "account", attrgetter("account")),
+    _Layout(records.ApiKey, "key", attrgetter("id")),
+    _Layout(records.Transfer, "transfer", attrgetter("id")),
+    _Layout(records.Counters, "counters", _only),
+    _Layout(records.FeedPosition, "feed_position", attrgetter("symbol")),
+]
+_BY_CLASS: Final = {layout.cls: layout for layout in _LAYOUTS}
+_BY_KIND: Final = {layout.kind: layout for layout in _LAYOUTS}
+
+
+def _nested(message: object) -> object:
+    return _BY_CLASS[type(message)].write(message)
+
+
+_encode: Final = msgspec.json.Encoder(enc_hook=_nested).encode
+_decode_batch: Final = msgspec.json.Decoder(Batch).decode
+
+
+def encode_entry(sequence: int, time_ns: int, command: object, events: list[Event]) -> bytes:
+    layout = _BY_CLASS[type(command)]
+    changes = [_change(event) for event in events]
+    return _encode((sequence, time_ns, layout.kind, layout.write(command), changes))
+
+
+def encode_batch(entries: list[bytes], closing: list[Event]) -> bytes:
+    """A frame's payload, one entry a line so that a segment can be read with `grep`."""
+    records = _encode([_change(record) for record in closing])
+    return b"".join([b"[[\n", b",\n".join(entries), b"\n],", records, b"]\n"])
+
+
+def _change(event: object) -> object:
+    if isinstance(event, Deleted):
+        return (event.kind, event.key)
+    layout = _BY_CLASS[type(event)]
+    return (layout.kind, None if layout.key is None else layout.key(event), layout.write(event))
+
+
+def deletion(record: object) -> Deleted:
+    """The event that removes `record` from the state."""
+    layout = _BY_CLASS[type(record)]
+    return Deleted(layout.kind, cast(Callable[[Any], str], layout.key)(record))
+
+
+def decode_batch(payload: bytes) -> Batch:
+    """Read a frame's envelopes, leaving the body of each command and event undecoded."""
+    return _decode_batch(payload)
+
+
+def decode_entry(stored: StoredEntry) -> Entry:
+    command: Command = _BY_KIND[stored.kind].read(stored.command)
+    events = [decode_event(change) for change in stored.changes]
+    return Entry(stored.sequence, stored.time_ns, command, events)
+
+
+def decode_event(change: Change) -> Event:
+    if not change.body:
+        return Deleted(change.kind, change.key or "")
+    event: Event = _BY_KIND[change.kind].read(change.body)
+    return event

@@ -1,0 +1,67 @@
+"""What the journal holds: each command with its events, and the envelopes that store them."""
+
+from typing import NamedTuple
+
+from msgspec import Raw, Struct
+
+from cornhill.model.commands import Command
+from cornhill.model.definition import Asset, Limit, Listing, Settings
+from cornhill.model.events import Balance, Deleted, Order, Rejected, Spent, Trade, Unchanged
+from cornhill.model.records import AccountOwner, ApiKey, Counters, FeedPosition, Transfer
+
+FORMAT = 1
+"""The shape of stored data. Raise it with a migration."""
+RULES = 1
+"""The core's behaviour. Raise it when any command could give other events than before."""
+
+Event = (
+    Order
+    | Trade
+    | Balance
+    | Spent
+    | Rejected
+    | Unchanged
+    | Deleted
+    | Settings
+    | Asset
+    | Listing
+    | Limit
+    | AccountOwner
+    | ApiKey
+    | Transfer
+    | Counters
+    | FeedPosition
+)
+
+
+class Entry(NamedTuple):
+    sequence: int
+    time_ns: int
+    command: Command
+    events: list[Event]
+
+
+class Change(Struct, array_like=True, gc=False):
+    """A stored event, as the fold sees it: it puts `body` under its kind and key.
+
+    Without a key it is only a report, and without a body it deletes the record.
+    """
+
+    kind: str
+    key: str | None
+    body: Raw = Raw()
+
+
+class StoredEntry(Struct, array_like=True, gc=False):
+    sequence: int
+    time_ns: int
+    kind: str
+    command: Raw
+    changes: list[Change]
+
+
+class Batch(Struct, array_like=True, gc=False):
+    """The payload of one frame: its entries, then the records that change once a frame."""
+
+    entries: list[StoredEntry]
+    closing: list[Change]

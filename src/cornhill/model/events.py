@@ -1,0 +1,225 @@
+"""What trading produces. Amounts of money are in their asset's smallest unit.
+
+One command's events hold each changed record once, whole, as it stands when the command ends, in
+the order in which they were first touched. After that an event never changes.
+"""
+
+from typing import Any, ClassVar, Final, final
+
+from mypy_extensions import mypyc_attr
+
+from cornhill.model.codes import Code
+from cornhill.model.message import Message
+from cornhill.model.orders import Place
+from cornhill.model.terms import Reason, Side, Status
+
+FEES: Final = "fees"
+"""The account that collects fees and pays rebates."""
+OUTSIDE: Final = "outside"
+"""The other side of every transfer, so that each asset's balances sum to zero."""
+
+
+@final
+@mypyc_attr(acyclic=True)
+class Order(Message):
+    """An order as it stands. `terms` is what was first asked; amends change the fields here."""
+
+    FIELDS: ClassVar[dict[str, Any]] = {
+        "id": int,
+        "terms": Place,
+        "price_pips": int,
+        "quantity_lots": int,
+        "created_ns": int,
+        "updated_ns": int,
+        "sequence": int,
+        "status": Status,
+        "reason": Reason,
+        "filled_lots": int,
+        "filled_value": int,
+        "fees": int,
+        "rank": int,
+        "lot_hold": int,
+        "lot_credit": int,
+    }
+
+    def __init__(
+        self,
+        id: int,
+        terms: Place,
+        price_pips: int,
+        quantity_lots: int,
+        created_ns: int,
+        updated_ns: int,
+        sequence: int,
+        status: Status,
+        reason: Reason | None,
+        filled_lots: int,
+        filled_value: int,
+        fees: int,
+        rank: int,
+        lot_hold: int,
+        lot_credit: int,
+    ) -> None:
+        self.id = id
+        self.terms = terms
+        self.price_pips = price_pips
+        self.quantity_lots = quantity_lots
+        self.created_ns = created_ns
+        self.updated_ns = updated_ns
+        self.sequence = sequence  # of the last command that changed it
+        self.status = status
+        self.reason = reason
+        self.filled_lots = filled_lots
+        self.filled_value = filled_value
+        self.fees = fees
+        self.rank = rank  # its turn in its queue, or among its account's finished orders
+        self.lot_hold = lot_hold  # funds held for each remaining lot
+        self.lot_credit = lot_credit  # credit reserved for each remaining lot
+
+    @property
+    def is_working(self) -> bool:
+        return self.status is Status.OPEN
+
+    @property
+    def remaining_lots(self) -> int:
+        return self.quantity_lots - self.filled_lots if self.is_working else 0
+
+    def revised(self, time_ns: int, sequence: int) -> "Order":
+        """A copy for the command `sequence` to change."""
+        return Order(
+            self.id,
+            self.terms,
+            self.price_pips,
+            self.quantity_lots,
+            self.created_ns,
+            time_ns,
+            sequence,
+            self.status,
+            self.reason,
+            self.filled_lots,
+            self.filled_value,
+            self.fees,
+            self.rank,
+            self.lot_hold,
+            self.lot_credit,
+        )
+
+
+@final
+@mypyc_attr(acyclic=True)
+class Trade(Message):
+    """One match. `value` and both fees are in the quote asset; a negative fee is a rebate."""
+
+    FIELDS: ClassVar[dict[str, Any]] = {
+        "id": int,
+        "symbol": str,
+        "time_ns": int,
+        "price_pips": int,
+        "quantity_lots": int,
+        "value": int,
+        "taker_side": Side,
+        "taker_account": str,
+        "taker_order_id": int,
+        "taker_fee": int,
+        "maker_account": str,
+        "maker_order_id": int,
+        "maker_fee": int,
+    }
+
+    def __init__(
+        self,
+        id: int,
+        symbol: str,
+        time_ns: int,
+        price_pips: int,
+        quantity_lots: int,
+        value: int,
+        taker_side: Side,
+        taker_account: str,
+        taker_order_id: int,
+        taker_fee: int,
+        maker_account: str,
+        maker_order_id: int,
+        maker_fee: int,
+    ) -> None:
+        self.id = id
+        self.symbol = symbol
+        self.time_ns = time_ns
+        self.price_pips = price_pips
+        self.quantity_lots = quantity_lots
+        self.value = value
+        self.taker_side = taker_side
+        self.taker_account = taker_account
+        self.taker_order_id = taker_order_id
+        self.taker_fee = taker_fee
+        self.maker_account = maker_account
+        self.maker_order_id = maker_order_id
+        self.maker_fee = maker_fee
+
+
+@final
+@mypyc_attr(acyclic=True)
+class Balance(Message):
+    """What an account owns of an asset, held funds included."""
+
+    FIELDS: ClassVar[dict[str, Any]] = {"account": str, "asset": str, "total": int}
+
+    def __init__(self, account: str, asset: str, total: int) -> None:
+        self.account = account
+        self.asset = asset
+        self.total = total
+
+
+@final
+@mypyc_attr(acyclic=True)
+class Spent(Message):
+    """The credit that an account has spent today through one connection."""
+
+    FIELDS: ClassVar[dict[str, Any]] = {
+        "account": str,
+        "connection": str,
+        "currency": str,
+        "amount": int,
+    }
+
+    def __init__(self, account: str, connection: str, currency: str, amount: int) -> None:
+        self.account = account
+        self.connection = connection
+        self.currency = currency
+        self.amount = amount
+
+
+@final
+@mypyc_attr(acyclic=True)
+class Rejected(Message):
+    """The command changed nothing. `order` is the order that stood in its way, if one did."""
+
+    FIELDS: ClassVar[dict[str, Any]] = {"code": Code, "detail": str, "order": Order}
+
+    def __init__(self, code: Code, detail: str, order: Order | None = None) -> None:
+        self.code = code
+        self.detail = detail
+        self.order = order
+
+
+@final
+@mypyc_attr(acyclic=True)
+class Unchanged(Message):
+    """The command was a retry, or asked for what already holds. This is the order as it stands."""
+
+    FIELDS: ClassVar[dict[str, Any]] = {"order": Order}
+
+    def __init__(self, order: Order) -> None:
+        self.order = order
+
+
+@final
+@mypyc_attr(acyclic=True)
+class Deleted(Message):
+    """The record of this kind and key is no longer part of the state."""
+
+    FIELDS: ClassVar[dict[str, Any]] = {"kind": str, "key": str}
+
+    def __init__(self, kind: str, key: str) -> None:
+        self.kind = kind
+        self.key = key

@@ -1,0 +1,48 @@
+"""Double entry: how a trade or a transfer reads as postings that sum to zero in each asset."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+from cornhill.model.events import FEES, OUTSIDE, Trade
+from cornhill.model.market import Market
+from cornhill.model.records import Transfer
+from cornhill.model.terms import Side
+
+
+class PostingKind(StrEnum):
+    TRADE = "trade"
+    FEE = "fee"
+    TRANSFER = "transfer"
+
+
+class Posting(NamedTuple):
+    """`amount` is signed from the account's side, in the asset's smallest unit."""
+
+    account: str
+    asset: str
+    amount: int
+    kind: PostingKind
+
+
+def trade_postings(trade: Trade, market: Market) -> list[Posting]:
+    buyer, seller = trade.taker_account, trade.maker_account
+    if trade.taker_side is not Side.BUY:
+        buyer, seller = seller, buyer
+    size = trade.quantity_lots * market.lot_size
+    return [
+        *_payment(seller, buyer, market.base, size, PostingKind.TRADE),
+        *_payment(buyer, seller, market.quote, trade.value, PostingKind.TRADE),
+        *_payment(trade.taker_account, FEES, market.quote, trade.taker_fee, PostingKind.FEE),
+        *_payment(trade.maker_account, FEES, market.quote, trade.maker_fee, PostingKind.FEE),
+    ]
+
+
+def transfer_postings(transfer: Transfer) -> list[Posting]:
+    account, asset, amount = transfer.account, transfer.asset, transfer.amount
+    return _payment(OUTSIDE, account, asset, amount, PostingKind.TRANSFER)
+
+
+def _payment(payer: str, payee: str, asset: str, amount: int, kind: PostingKind) -> list[Posting]:
+    if amount == 0:
+        return []
+    return [Posting(payer, asset, -amount, kind), Posting(payee, asset, amount, kind)]

@@ -1,0 +1,84 @@
+"""A listed market's arithmetic.
+
+A quantity is a count of **lots**, each one `step`. A price is a count of **pips**, each half a
+`tick`, which leaves room for a midpoint. Money is a count of its asset's smallest unit.
+"""
+
+from decimal import Decimal
+from fractions import Fraction
+from typing import Final, final
+
+from mypy_extensions import mypyc_attr
+
+from cornhill.model.definition import Asset, Listing
+from cornhill.model.errors import CornhillError
+from cornhill.model.numbers import Rate, Unit, bounded, plain, product
+
+PIPS_PER_TICK: Final = 2
+MAX_COUNT: Final[int] = 10**48
+"""The most pips or lots in one order, whatever its market allows."""
+
+
+def smallest_unit(asset: Asset) -> Unit:
+    return Unit(Fraction(1, 10**asset.decimals))
+
+
+@final
+@mypyc_attr(acyclic=True)
+class Market:
+    def __init__(self, listing: Listing, base: Asset, quote: Asset) -> None:
+        """Raises `CornhillError` if a trade could need a fraction of either asset's unit."""
+        tick, step = Fraction(listing.tick), Fraction(listing.step)
+        self.listing = listing
+        self.symbol = listing.symbol
+        self.base = base.name
+        self.quote = quote.name
+        self.pip = Unit(tick / PIPS_PER_TICK)
+        self.lot = Unit(step)
+        self.base_unit = smallest_unit(base)
+        self.quote_unit = smallest_unit(quote)
+        self.lot_size = _whole(listing, step, base, f"a step of {plain(listing.step)}")
+        self.tick_value = _whole(
+            listing, tick * step, quote, f"{plain(listing.tick)} times {plain(listing.step)}"
+        )
+        self.max_lots = MAX_COUNT
+        if listing.max_quantity is not None:
+            self.max_lots = Fraction(listing.max_quantity) // step
+        self.maker_fee = Rate(listing.maker_fee_bps)
+        self.taker_fee = Rate(listing.taker_fee_bps)
+        self.highest_fee = Rate(max(listing.maker_fee_bps, listing.taker_fee_bps))
+        self.band = Rate(listing.band_bps) if listing.band_bps else None
+
+    def lot_value(self, price_pips: int) -> int:
+        """What one lot is worth at this price, in the quote asset."""
+        return product(price_pips, self.tick_value) // PIPS_PER_TICK
+
+    def lot_cost(self, price_pips: int) -> int:
+        """The most that buying one lot can cost: its value and a fee rounded up on it alone."""
+        value = self.lot_value(price_pips)
+        return value + self.highest_fee.rounded_up(value)
+
+    def pips(self, price: Decimal | str | int) -> int:
+        """A price as a count of pips."""
+        return _count(self.pip, price, "price")
+
+    def lots(self, quantity: Decimal | str | int) -> int:
+        """A quantity as a count of lots."""
+        return _count(self.lot, quantity, "quantity")
+
+
+def _whole(listing: Listing, amount: Fraction, asset: Asset, what: str) -> int:
+    units: Fraction = amount * 10**asset.decimals
+    if units.denominator != 1:
+        raise CornhillError(
+            f"{listing.symbol}: {what} is finer than the {asset.decimals} decimals of "
+            f"{asset.name}. Use a larger tick or step, or an asset with more decimals."
+        )
+    return units.numerator
+
+
+def _count(unit: Unit, number: Decimal | str | int, name: str) -> int:
+    count = unit.count(bounded(Decimal(number), name))
+    if count is None:
+        raise CornhillError(f"{name} {number} is not a multiple of {unit.text(1)}")
+    return count

@@ -1,0 +1,97 @@
+"""Exact arithmetic, and the passage between integers and decimal text.
+
+No function here rounds silently or depends on `decimal`'s ambient context.
+"""
+
+from decimal import Decimal
+from fractions import Fraction
+from typing import Final, final
+
+from mypy_extensions import i64, mypyc_attr
+
+from cornhill.model.errors import CornhillError
+
+MAX_DIGITS: Final = 30
+"""The most digits a number may have on either side of its point."""
+
+
+def bounded(number: Decimal, name: str) -> Decimal:
+    """Return `number` if it is finite and small enough to be cheap to compute with."""
+    text = str(number)
+    if not number.is_finite():
+        raise CornhillError(f"{name} must be a finite number, not {text[:20]}")
+    if len(text) > 2 * MAX_DIGITS + 4 or not -MAX_DIGITS <= number.adjusted() < MAX_DIGITS:
+        raise CornhillError(f"{name} may have at most {MAX_DIGITS} digits each side of the point")
+    return number
+
+
+def plain(number: Decimal) -> str:
+    """Write a bounded number in full, without an exponent."""
+    return format(number, "f")
+
+
+def product(a: int, b: int) -> int:
+    """Return `a * b`.
+
+    Compiled code multiplies through Python's big integers once a factor passes 2**30, as most
+    sums of money do. Where the result provably fits a machine word, this skips that detour.
+    """
+    if 0 <= a < 1 << 62 and 0 <= b < 1 << 62 and float(i64(a)) * float(i64(b)) < 4e18:
+        return int(i64(a) * i64(b))
+    return a * b
+
+
+@final
+@mypyc_attr(acyclic=True)
+class Unit:
+    """A positive decimal that things are counted in, such as 0.01."""
+
+    def __init__(self, size: Decimal | Fraction) -> None:
+        exact = Fraction(size)
+        decimals = 0
+        while (exact * 10**decimals).denominator != 1:
+            decimals += 1
+        self.decimals = decimals
+        self.scale: int = 10**decimals
+        self.scaled_size = int(exact * self.scale)
+
+    def count(self, number: Decimal) -> int | None:
+        """How many of this unit make the bounded `number`; None unless that is a whole count."""
+        numerator, denominator = number.as_integer_ratio()
+        dividend = numerator * self.scale
+        divisor = denominator * self.scaled_size
+        return None if dividend % divisor else dividend // divisor
+
+    def text(self, count: int) -> str:
+        """Write `count` units as a plain decimal with no trailing zeros."""
+        if count < 0:
+            return "-" + self.text(-count)
+        scaled = product(count, self.scaled_size)
+        whole, part, decimals = scaled // self.scale, scaled % self.scale, self.decimals
+        if part == 0:
+            return str(whole)
+        while part % 10 == 0:
+            part //= 10
+            decimals -= 1
+        digits = str(part)
+        return f"{whole}.{'0' * (decimals - len(digits))}{digits}"
+
+
+@final
+@mypyc_attr(acyclic=True)
+class Rate:
+    """A share of an amount, given in basis points."""
+
+    def __init__(self, bps: Decimal) -> None:
+        share = Fraction(bps) / 10_000
+        self.numerator = share.numerator
+        self.denominator = share.denominator
+
+    def rounded_up(self, amount: int) -> int:
+        """The share, toward plus infinity: a fee rounds up, and a rebate toward zero."""
+        if self.numerator == 0:
+            return 0
+        return (product(amount, self.numerator) + self.denominator - 1) // self.denominator
+
+    def rounded_down(self, amount: int) -> int:
+        return product(amount, self.numerator) // self.denominator

@@ -1,0 +1,107 @@
+"""The commands that place, amend and cancel an order.
+
+Prices are in pips and quantities in lots: see `Market`. A command never changes once built.
+"""
+
+from typing import Any, ClassVar, final
+
+from mypy_extensions import mypyc_attr
+
+from cornhill.model.message import Message
+from cornhill.model.terms import OrderType, Shape, Side, TimeInForce
+
+
+@final
+@mypyc_attr(acyclic=True)
+class Place(Message):
+    """A new order. A market order's price is 0."""
+
+    FIELDS: ClassVar[dict[str, Any]] = {
+        "account": str,
+        "connection": str,
+        "symbol": str,
+        "side": Side,
+        "price_pips": int,
+        "quantity_lots": int,
+        "time_in_force": TimeInForce,
+        "client_order_id": str,
+        "type": OrderType,
+        "post_only": bool,
+        "shape": Shape,
+    }
+
+    def __init__(
+        self,
+        account: str,
+        connection: str,
+        symbol: str,
+        side: Side,
+        price_pips: int,
+        quantity_lots: int,
+        time_in_force: TimeInForce = TimeInForce.GTC,
+        client_order_id: str = "",
+        type: OrderType = OrderType.LIMIT,
+        post_only: bool = False,
+        shape: Shape | None = None,
+    ) -> None:
+        self.account = account
+        self.connection = connection
+        self.symbol = symbol
+        self.side = side
+        self.price_pips = price_pips
+        self.quantity_lots = quantity_lots
+        self.time_in_force = time_in_force
+        self.client_order_id = client_order_id
+        self.type = type
+        self.post_only = post_only
+        self.shape = shape
+
+    def repeats(self, original: "Place") -> bool:
+        """Whether this is a retry of `original`, which may have come by another connection."""
+        return all(
+            getattr(self, name) == getattr(original, name)
+            for name in self.FIELDS
+            if name != "connection"
+        )
+
+
+@final
+@mypyc_attr(acyclic=True)
+class Amend(Message):
+    """Changes an order. None keeps a term, and the quantity is the total, fills included."""
+
+    FIELDS: ClassVar[dict[str, Any]] = {
+        "account": str,
+        "connection": str,
+        "order_id": int,
+        "price_pips": int,
+        "quantity_lots": int,
+        "shape": Shape,
+    }
+
+    def __init__(
+        self,
+        account: str,
+        connection: str,
+        order_id: int,
+        price_pips: int | None = None,
+        quantity_lots: int | None = None,
+        shape: Shape | None = None,
+    ) -> None:
+        self.account = account
+        self.connection = connection
+        self.order_id = order_id
+        self.price_pips = price_pips
+        self.quantity_lots = quantity_lots
+        self.shape = shape
+
+
+@final
+@mypyc_attr(acyclic=True)
+class Cancel(Message):
+    FIELDS: ClassVar[dict[str, Any]] = {"account": str, "connection": str, "order_id": int}
+
+    def __init__(self, account: str, connection: str, order_id: int) -> None:
+        self.account = account
+        self.connection = connection
+        self.order_id = order_id

@@ -1,0 +1,55 @@
+"""The words that describe an order."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+
+class Side(StrEnum):
+    BUY = "buy"
+    SELL = "sell"
+
+
+class OrderType(StrEnum):
+    LIMIT = "limit"
+    MARKET = "market"
+
+
+class TimeInForce(StrEnum):
+    GTC = "gtc"
+    IOC = "ioc"
+    FOK = "fok"
+
+
+class SelfTrade(StrEnum):
+    """What happens when an order would trade with another of the same account."""
+
+    CANCEL_INCOMING = "cancel_incoming"
+    CANCEL_RESTING = "cancel_resting"
+    CANCEL_BOTH = "cancel_both"
+    DECREMENT = "decrement"
+
+
+class Status(StrEnum):
+    OPEN = "open"
+    FILLED = "filled"
+    CANCELLED = "cancelled"
+
+
+class Reason(StrEnum):
+    """Why an order ended early, or lost quantity without trading."""
+
+    REQUESTED = "requested"
+    UNFILLED = "unfilled"
+    SELF_TRADE = "self_trade"
+    AMENDED = "amended"
+
+
+class Shape(Struct, frozen=True, omit_defaults=True, gc=False):
+    """The terms that most orders leave out. A plain order carries None in its place."""
+
+    self_trade: SelfTrade | None = None
+    off_grid_price: str = ""
+    """A price as it was written, when no whole number of pips can hold it."""
+    off_grid_quantity: str = ""
+    """Likewise for lots. The gate refuses both, each at its own row."""
