@@ -1,0 +1,181 @@
+"""History as the server sees it: questions to the store's worker, and the lines that carry them.
+
+An answer reflects every command up to the sequence asked for, or there is none: never a stale one.
+Nothing here blocks the event loop or imports SQLAlchemy.
+"""
+
+import asyncio
+import itertools
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple, get_args
+
+import msgspec
+from msgspec import Raw, Struct
+
+from cornhill.model.codec import decode_event
+from cornhill.model.entries import Change
+from cornhill.model.errors import CornhillError
+from cornhill.model.events import Order, Trade
+from cornhill.store.queries import Answer, Query
+from cornhill.venue.workers import Supervisor
+
+PATIENCE_SECONDS = 5.0
+START_SECONDS = 30.0
+"""How long start-up waits for a worker that neither accepts the store, refuses it nor fails."""
+MAX_QUESTIONS = 512
+
+
+class HistoryUnavailable(CornhillError):
+    """The store is down, behind or too busy. Asking again later is safe."""
+
+
+class Question(Struct):
+    id: int
+    sequence: int
+    deadline: float
+    """On the monotonic clock, which a machine's processes share."""
+    query: Raw
+
+
+class Reply(Struct, tag=True):
+    """Each question gets exactly one: its answer, or why there is none."""
+
+    id: int
+    answer: Raw = Raw(b"null")
+    failure: str | None = None
+
+
+class Progress(Struct, tag=True):
+    """The store's cursor. A worker's first says that it has accepted the store."""
+
+    sequence: int
+
+
+class Refusal(Struct, tag=True):
+    reason: str
+
+
+class _Asked(NamedTuple):
+    line: bytes
+    reply: asyncio.Future[Reply]
+
+
+class History:
+    def __init__(self, directory: Path) -> None:
+        self.sequence = 0
+        """The last command in the store, as last heard."""
+        self.is_up = False
+        self._directory = directory
+        self._worker: Supervisor | None = None
+        self._has_reported = asyncio.Event()
+        self._refusal: str | None = None
+        self._ids = itertools.count()
+        self._unanswered: dict[int, _Asked] = {}
+
+    async def start(self) -> None:
+        """Raises `CornhillError` if the store is refused. Any other fault is logged and retried."""
+        self._worker = Supervisor(
+            "cornhill.venue.history_worker",
+            str(self._directory),
+            on_line=self._hear,
+            on_exit=self._lose_worker,
+        )
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._has_reported.wait(), START_SECONDS)
+        if self._refusal is not None:
+            await self.stop()
+            raise CornhillError(self._refusal)
+
+    async def stop(self) -> None:
+        worker, self._worker = self._worker, None
+        self.is_up = False
+        for id in list(self._unanswered):
+            self._settle(Reply(id, failure="the exchange is stopping"))
+        if worker is not None:
+            await worker.stop()
+
+    async def ask(self, query: Query[Answer], sequence: int) -> Answer:
+        """Answer as of the durable command `sequence` or later, or raise `HistoryUnavailable`."""
+        try:
+            async with asyncio.timeout(PATIENCE_SECONDS):
+                reply = await self._put(query, sequence)
+        except TimeoutError:
+            state = f"at command {self.sequence} of {sequence}" if self.is_up else "down"
+            raise _unavailable(f"the store gave no answer in time and is {state}") from None
+        if reply.failure is not None:
+            raise _unavailable(reply.failure)
+        answer: Answer = _answer_reader(type(query))(reply.answer)
+        return answer
+
+    async def _put(self, query: Query[Any], sequence: int) -> Reply:
+        if self._worker is None:
+            raise _unavailable("the store is not running")
+        if len(self._unanswered) >= MAX_QUESTIONS:
+            raise _unavailable(f"{MAX_QUESTIONS} questions are already waiting")
+        id, deadline = next(self._ids), time.monotonic() + PATIENCE_SECONDS
+        line = to_line(Question(id, sequence, deadline, Raw(msgspec.json.encode(query))))
+        asked = self._unanswered[id] = _Asked(line, asyncio.Future())
+        if self.is_up:
+            self._worker.send(line)
+        try:
+            return await asked.reply
+        finally:
+            # A question that the worker holds keeps its room even if its asker has left.
+            if not self.is_up:
+                self._unanswered.pop(id, None)
+
+    def _hear(self, line: bytes) -> None:
+        match _read_message(line):
+            case Reply() as reply:
+                self._settle(reply)
+            case Progress(sequence):
+                self.sequence = sequence
+                self._gain_worker()
+            case Refusal(reason):
+                self._refusal = reason
+        self._has_reported.set()
+
+    def _settle(self, reply: Reply) -> None:
+        asked = self._unanswered.pop(reply.id, None)
+        if asked is not None and not asked.reply.done():
+            asked.reply.set_result(reply)
+
+    def _gain_worker(self) -> None:
+        if self._worker is not None and not self.is_up:
+            self.is_up = True
+            for asked in self._unanswered.values():
+                self._worker.send(asked.line)
+
+    def _lose_worker(self) -> None:
+        self.is_up = False
+        self._unanswered = {
+            id: asked for id, asked in self._unanswered.items() if not asked.reply.done()
+        }
+        self._has_reported.set()
+
+
+def to_line(message: Question | Reply | Progress | Refusal) -> bytes:
+    return msgspec.json.encode(message) + b"\n"
+
+
+def _unavailable(cause: str) -> HistoryUnavailable:
+    return HistoryUnavailable(f"History is unavailable: {cause}. Ask again shortly.")
+
+
+_read_message = msgspec.json.Decoder(Reply | Progress | Refusal).decode
+_KINDS = {Order: "order", Trade: "trade"}
+
+
+@cache
+def _answer_reader(query_type: Any) -> Callable[[Raw], Any]:
+    [answer_type] = get_args(query_type.__orig_bases__[0])
+    return msgspec.json.Decoder(answer_type, dec_hook=_read_record).decode
+
+
+def _read_record(cls: type, record: str) -> object:
+    """Orders and trades arrive as the text that the journal holds for them."""
+    return decode_event(Change(_KINDS[cls], None, Raw(record)))
