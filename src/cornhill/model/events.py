@@ -202,6 +202,14 @@ class Rejected(Message):
         self.order = order
 
 
+def unknown_order(order_id: int | str) -> Rejected:
+    return Rejected(Code.UNKNOWN_ORDER, f"this account has no order {order_id}")
+
+
+def too_late(order: Order) -> Rejected:
+    return Rejected(Code.TOO_LATE, f"order {order.id} is already {order.status}", order)
+
+
 @final
 @mypyc_attr(acyclic=True)
 class Unchanged(Message):

@@ -13,10 +13,9 @@ from mypy_extensions import mypyc_attr
 from cornhill.model.definition import Asset, Listing
 from cornhill.model.errors import CornhillError
 from cornhill.model.numbers import Rate, Unit, bounded, plain, product
+from cornhill.model.terms import Side
 
 PIPS_PER_TICK: Final = 2
-MAX_COUNT: Final[int] = 10**48
-"""The most pips or lots in one order, whatever its market allows."""
 
 
 def smallest_unit(asset: Asset) -> Unit:
@@ -41,7 +40,7 @@ class Market:
         self.tick_value = _whole(
             listing, tick * step, quote, f"{plain(listing.tick)} times {plain(listing.step)}"
         )
-        self.max_lots = MAX_COUNT
+        self.max_lots = 0  # no maximum
         if listing.max_quantity is not None:
             self.max_lots = Fraction(listing.max_quantity) // step
         self.maker_fee = Rate(listing.maker_fee_bps)
@@ -53,8 +52,14 @@ class Market:
         """What one lot is worth at this price, in the quote asset."""
         return product(price_pips, self.tick_value) // PIPS_PER_TICK
 
-    def lot_cost(self, price_pips: int) -> int:
-        """The most that buying one lot can cost: its value and a fee rounded up on it alone."""
+    def lot_hold(self, side: Side, price_pips: int) -> int:
+        """The most that one lot can cost its owner: of the quote to buy, of the base to sell.
+
+        Each lot may fill alone and have its own fee rounded up. A seller's fee comes out of the
+        proceeds.
+        """
+        if side is not Side.BUY:
+            return self.lot_size
         value = self.lot_value(price_pips)
         return value + self.highest_fee.rounded_up(value)
 

@@ -1,0 +1,127 @@
+"""One side of a book: price levels in order, each a queue of orders.
+
+Buying and selling share this code through a level's `key`, which is higher for a better price.
+"""
+
+from typing import TYPE_CHECKING, Final, final
+
+from mypy_extensions import mypyc_attr
+
+if TYPE_CHECKING:
+    from cornhill.core.book.working import Working
+
+PAGE_SIZE: Final = 256
+"""Levels are kept in pages, so that adding one moves at most this many, however deep the book."""
+
+
+@final
+@mypyc_attr(acyclic=True)
+class Level:
+    """The orders at one price, oldest first. A level on the ladder is never empty."""
+
+    def __init__(self, key: int, price_pips: int) -> None:
+        self.key = key
+        self.price_pips = price_pips
+        self.first: Working | None = None
+        self.last: Working | None = None
+
+
+@final
+class Ladder:
+    def __init__(self, is_bids: bool) -> None:
+        self.is_bids = is_bids
+        self.best: Level | None = None
+        self.pages: list[list[Level]] = []  # worst first, and none is empty
+
+    def key(self, price_pips: int) -> int:
+        return price_pips if self.is_bids else -price_pips
+
+    def best_within(self, limit_pips: int) -> Level | None:
+        """The best level, if an order from the other side with this limit would trade there."""
+        best = self.best
+        return best if best is not None and best.key >= self.key(limit_pips) else None
+
+    def worst(self) -> Level | None:
+        return self.pages[0][0] if self.pages else None
+
+    def behind(self, level: Level) -> Level | None:
+        """The next worse level."""
+        number = self._page_number(level.key)
+        index = _index(self.pages[number], level.key)
+        if index > 0:
+            return self.pages[number][index - 1]
+        return self.pages[number - 1][-1] if number > 0 else None
+
+    def append(self, working: "Working") -> None:
+        """Put an order at the back of the queue at its price."""
+        level = self._level(working.order.price_pips)
+        last = level.last
+        working.level = level
+        working.previous = last
+        level.last = working
+        if last is None:
+            level.first = working
+        else:
+            last.next = working
+
+    def remove(self, working: "Working") -> None:
+        level, previous, following = working.level, working.previous, working.next
+        assert level is not None
+        working.level = working.previous = working.next = None
+        if previous is None:
+            level.first = following
+        else:
+            previous.next = following
+        if following is None:
+            level.last = previous
+        else:
+            following.previous = previous
+        if level.first is None:
+            self._drop(level)
+
+    def _level(self, price_pips: int) -> Level:
+        key = self.key(price_pips)
+        if not self.pages:
+            self.pages.append([])
+        number = self._page_number(key)
+        page = self.pages[number]
+        index = _index(page, key)
+        if index < len(page) and page[index].key == key:
+            return page[index]
+        level = Level(key, price_pips)
+        page.insert(index, level)
+        if len(page) > PAGE_SIZE:
+            self.pages[number : number + 1] = [page[: PAGE_SIZE // 2], page[PAGE_SIZE // 2 :]]
+        self.best = self.pages[-1][-1]
+        return level
+
+    def _drop(self, level: Level) -> None:
+        number = self._page_number(level.key)
+        page = self.pages[number]
+        page.pop(_index(page, level.key))
+        if not page:
+            self.pages.pop(number)
+        self.best = self.pages[-1][-1] if self.pages else None
+
+    def _page_number(self, key: int) -> int:
+        """The page where a level with this key is, or belongs."""
+        low, high = 0, len(self.pages) - 1
+        while low < high:
+            middle = (low + high) >> 1
+            if self.pages[middle][-1].key < key:
+                low = middle + 1
+            else:
+                high = middle
+        return low
+
+
+def _index(page: list[Level], key: int) -> int:
+    """`bisect_left` by key, which compiled code does several times faster than the library."""
+    low, high = 0, len(page)
+    while low < high:
+        middle = (low + high) >> 1
+        if page[middle].key < key:
+            low = middle + 1
+        else:
+            high = middle
+    return low

@@ -1,0 +1,77 @@
+"""The core's one door. It only dispatches: the rules are in the modules that it calls."""
+
+from collections.abc import Iterable
+from typing import assert_never, final
+
+from cornhill.core import configuration, members, orders, timers
+from cornhill.core.ledger import transfers
+from cornhill.core.restore import restore
+from cornhill.core.state import State
+from cornhill.model import commands
+from cornhill.model.commands import Command
+from cornhill.model.entries import Event
+from cornhill.model.errors import ensure
+from cornhill.model.events import Rejected
+from cornhill.model.orders import Amend, Cancel, Place
+from cornhill.model.records import Counters
+
+
+@final
+class Engine:
+    def __init__(self, records: Iterable[Event] = ()) -> None:
+        """Start empty, or from the records that earlier events left."""
+        self.state = State()
+        restore(self.state, records)
+
+    def apply(self, command: Command, time_ns: int) -> list[Event]:
+        """Run one command. A rejected one has a single event, and changes nothing.
+
+        Time may not reach `due_ns` but by a `Tick`, so a command's events are only its own.
+        """
+        state = self.state
+        ensure(
+            time_ns < state.due_ns
+            or (time_ns == state.due_ns and isinstance(command, commands.Tick)),
+            "timers run at their own time, before any later command",
+        )
+        state.step.begin(time_ns)
+        rejected = _dispatch(state, command)
+        if rejected is not None:
+            ensure(not state.step.events, "a rejection changes nothing")
+            state.step.events.append(rejected)
+        return state.step.events
+
+    @property
+    def due_ns(self) -> int:
+        return self.state.due_ns
+
+    def counters(self) -> Counters:
+        """The one record that events do not carry, since every command changes it."""
+        return self.state.step.counters()
+
+
+def _dispatch(state: State, command: Command) -> Rejected | None:
+    if isinstance(command, Place):
+        return orders.place(state, command)
+    if isinstance(command, Cancel):
+        return orders.cancel(state, command)
+    if isinstance(command, Amend):
+        return orders.amend(state, command)
+    match command:
+        case commands.CancelAll():
+            return orders.cancel_all(state, command)
+        case commands.MoveFunds():
+            return transfers.move_funds(state, command)
+        case commands.OpenAccount():
+            return members.open_account(state, command)
+        case commands.CreateKey():
+            return members.create_key(state, command)
+        case commands.RevokeKey():
+            return members.revoke_key(state, command)
+        case commands.Define():
+            return configuration.define(state, command)
+        case commands.Tick():
+            timers.tick(state)
+            return None
+        case _:
+            assert_never(command)

@@ -1,0 +1,1 @@
+"""Balances, holds, settlement and transfers."""

@@ -1,0 +1,60 @@
+"""Opening accounts, and creating and revoking their API keys."""
+
+from typing import Final
+
+from cornhill.core.state import State
+from cornhill.model.codec import deletion
+from cornhill.model.codes import Code
+from cornhill.model.commands import CreateKey, OpenAccount, RevokeKey
+from cornhill.model.events import Rejected
+from cornhill.model.records import AccountOwner, ApiKey, account_id
+
+MAX_ACCOUNTS: Final = 100
+"""Of one trader."""
+MAX_KEYS: Final = 100
+"""Of one account."""
+
+
+def open_account(state: State, command: OpenAccount) -> Rejected | None:
+    account = account_id(command.trader, command.label)
+    existing = state.accounts.get(account)
+    if existing is not None:
+        if (existing.trader, existing.label) == (command.trader, command.label):
+            return None
+        return Rejected(Code.WRONG_USER_ID, f"account {account} is another trader's")
+    if len(state.labels.get(command.trader, [])) >= MAX_ACCOUNTS:
+        return Rejected(Code.QUOTA_EXCEEDED, f"a trader has at most {MAX_ACCOUNTS} accounts")
+    state.put(AccountOwner(account, command.trader, command.label))
+    return None
+
+
+def create_key(state: State, command: CreateKey) -> Rejected | None:
+    key = command.key
+    account = state.accounts.get(key.account)
+    if account is None:
+        return Rejected(Code.WRONG_USER_ID, f"account {key.account} is not open")
+    if key.id in state.keys:
+        return Rejected(Code.WRONG_SETTING, f"there is already a key {key.id}")
+    if key.parent is not None and key.parent not in account.keys:
+        return Rejected(Code.UNAUTHENTICATED, f"key {key.parent} has been revoked")
+    if len(account.keys) >= MAX_KEYS:
+        return Rejected(Code.QUOTA_EXCEEDED, f"an account has at most {MAX_KEYS} keys")
+    state.put(key)
+    return None
+
+
+def revoke_key(state: State, command: RevokeKey) -> Rejected | None:
+    key = state.keys.get(command.id)
+    if key is None:
+        return Rejected(Code.NOT_FOUND, f"there is no key {command.id}")
+    _revoke(state, key)
+    return None
+
+
+def _revoke(state: State, key: ApiKey) -> None:
+    """A stolen key must not live on through the keys that it created."""
+    keys = state.accounts[key.account].keys
+    del state.keys[key.id], keys[key.id]
+    state.step.events.append(deletion(key))
+    for child in sorted([other.id for other in keys.values() if other.parent == key.id]):
+        _revoke(state, keys[child])

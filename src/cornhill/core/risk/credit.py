@@ -1,0 +1,126 @@
+"""Limits, and what is used of them.
+
+Usage is counted for every scope whether or not it has a limit, so no change to a limit can refund
+it. Reserved credit always equals the value of working orders.
+"""
+
+from fractions import Fraction
+from typing import final
+
+from mypy_extensions import mypyc_attr
+
+from cornhill.core.step import Step
+from cornhill.model.codec import deletion
+from cornhill.model.definition import Asset, Limit, Scope
+from cornhill.model.events import Spent
+
+
+@final
+@mypyc_attr(acyclic=True)
+class Cap:
+    """A limit in its currency's smallest unit. A fraction of a unit is not granted."""
+
+    def __init__(self, limit: Limit, currency: Asset) -> None:
+        unit = Fraction(1, 10**currency.decimals)
+        one_order = limit.notional if limit.order_notional is None else limit.order_notional
+        self.limit = limit
+        self.notional: int = Fraction(limit.notional) // unit
+        self.order_notional: int = Fraction(one_order) // unit
+        self.open_orders = limit.open_orders
+
+
+@final
+@mypyc_attr(acyclic=True)
+class Usage:
+    """What one connection, trader or account uses in one currency."""
+
+    def __init__(self, scope: Scope, id: str, currency: str) -> None:
+        self.scope = scope
+        self.id = id
+        self.currency = currency
+        self.reserved = 0
+        self.spent = 0
+        self.open_orders = 0
+        self.cap: Cap | None = None  # the enabled limit that applies
+
+
+@final
+@mypyc_attr(acyclic=True)
+class Line:
+    """An account's credit through one connection. It draws on the usage of each of its scopes."""
+
+    def __init__(self, spent: Spent, usages: list[Usage]) -> None:
+        self.spent = spent
+        self.usages = usages
+        self.sequence = 0  # of the command that made `spent`
+
+    def reserve(self, amount: int, orders: int) -> None:
+        """Negative numbers release."""
+        for usage in self.usages:
+            usage.reserved += amount
+            usage.open_orders += orders
+
+    def spend(self, step: Step, amount: int) -> None:
+        spent = self.spent
+        if self.sequence != step.sequence:
+            self.sequence = step.sequence
+            self.spent = Spent(spent.account, spent.connection, spent.currency, spent.amount)
+            step.events.append(self.spent)
+        self.spent.amount += amount
+        for usage in self.usages:
+            usage.spent += amount
+
+    def reset(self, amount: int) -> None:
+        spent = self.spent
+        self.spent = Spent(spent.account, spent.connection, spent.currency, amount)
+        for usage in self.usages:
+            usage.spent += amount - spent.amount
+
+
+@final
+class Credit:
+    def __init__(self) -> None:
+        self.caps: dict[tuple[Scope, str, str], Cap] = {}  # by scope, id and currency
+        self.usages: dict[tuple[Scope, str, str], Usage] = {}
+        self.lines: dict[tuple[str, str, str], Line] = {}  # by account, connection and currency
+
+    def set_limit(self, limit: Limit, currency: Asset) -> None:
+        key = (limit.scope, limit.id or "", limit.currency)
+        self.caps[key] = Cap(limit, currency)
+        affected = (
+            list(self.usages.values()) if limit.scope is Scope.DEFAULT else [self.usage(*key)]
+        )
+        for usage in affected:
+            usage.cap = self._cap_of(usage)
+
+    def usage(self, scope: Scope, id: str, currency: str) -> Usage:
+        usage = self.usages.get((scope, id, currency))
+        if usage is None:
+            usage = self.usages[scope, id, currency] = Usage(scope, id, currency)
+            usage.cap = self._cap_of(usage)
+        return usage
+
+    def line(self, account: str, trader: str, connection: str, currency: str) -> Line:
+        line = self.lines.get((account, connection, currency))
+        if line is None:
+            usages = [
+                self.usage(Scope.CONNECTION, connection, currency),
+                self.usage(Scope.TRADER, trader, currency),
+                self.usage(Scope.ACCOUNT, account, currency),
+            ]
+            line = Line(Spent(account, connection, currency, 0), usages)
+            self.lines[account, connection, currency] = line
+        return line
+
+    def start_day(self, step: Step) -> None:
+        """Spent credit returns to zero. Working orders keep their reservations."""
+        for key in sorted([key for key, line in self.lines.items() if line.spent.amount]):
+            line = self.lines[key]
+            step.events.append(deletion(line.spent))
+            line.reset(0)
+
+    def _cap_of(self, usage: Usage) -> Cap | None:
+        cap = self.caps.get((usage.scope, usage.id, usage.currency))
+        if cap is None and usage.scope is Scope.TRADER:
+            cap = self.caps.get((Scope.DEFAULT, "", usage.currency))
+        return cap if cap is not None and cap.limit.enabled else None
