@@ -103,6 +103,10 @@ class Paged(Query[Answer], frozen=True, kw_only=True):
     limit: int = 100
     newest_first: bool = False
 
+    @property
+    def page_size(self) -> int:
+        return max(1, min(self.limit, MAX_PAGE))
+
 
 class OrderById(Query[Order | None], frozen=True):
     """None unless the order is this account's."""

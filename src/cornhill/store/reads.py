@@ -1,0 +1,131 @@
+"""Answers each query, with SQL that runs on both SQLite and PostgreSQL.
+
+Where an answer has an `Order` or a `Trade`, it holds that record's stored text instead. Answers
+only ever travel on to the server, which decodes each record once.
+"""
+
+from collections.abc import Callable
+from operator import attrgetter
+from typing import Any, TypeVar, assert_never
+
+from sqlalchemy import ColumnElement, Connection, Row, Select, Table, select
+
+from cornhill.store.candles import candle_page, day_summary
+from cornhill.store.queries import (
+    MAX_CHANGES,
+    AnyQuery,
+    CandlesOf,
+    Changes,
+    ChangesOf,
+    DayOf,
+    Fill,
+    FillsOf,
+    LedgerEntry,
+    LedgerOf,
+    OrderById,
+    OrdersOf,
+    Page,
+    Paged,
+    TradesOf,
+)
+from cornhill.store.schema import HAS_CLIENT_ORDER_ID, fills, ledger, orders, trades
+
+Item = TypeVar("Item")
+AnyRow = Row[*tuple[Any, ...]]
+Statement = Select[*tuple[Any, ...]]
+
+_ORDERS = select(orders.c.id, orders.c.record)
+_TRADES = select(trades.c.id, trades.c.record)
+_FILLS = select(fills.c.id, trades.c.record, trades.c.sequence).join_from(
+    fills, trades, fills.c.trade_id == trades.c.id
+)
+_LEDGER = select(*ledger.c[LedgerEntry.__struct_fields__])
+
+_record = attrgetter("record")
+
+
+def answer(connection: Connection, query: AnyQuery) -> object:
+    match query:
+        case OrderById():
+            wanted = _equal(orders, account=query.account, id=query.order_id)
+            return connection.scalar(select(orders.c.record).where(*wanted))
+        case OrdersOf():
+            return _page(connection, query, _orders_of(query), _record)
+        case FillsOf():
+            wanted = _equal(
+                fills, account=query.account, symbol=query.symbol, order_id=query.order_id
+            )
+            return _page(connection, query, _FILLS.where(*wanted), _fill)
+        case TradesOf():
+            return _page(connection, query, _TRADES.where(trades.c.symbol == query.symbol), _record)
+        case LedgerOf():
+            wanted = _equal(ledger, account=query.account, asset=query.asset)
+            return _page(connection, query, _LEDGER.where(*wanted), lambda row: LedgerEntry(*row))
+        case CandlesOf():
+            return candle_page(connection, query)
+        case DayOf():
+            return day_summary(connection, query)
+        case ChangesOf():
+            return _changes(connection, query)
+        case _:
+            assert_never(query)
+
+
+def _orders_of(query: OrdersOf) -> Statement:
+    wanted = _equal(
+        orders,
+        account=query.account,
+        symbol=query.symbol,
+        status=query.status,
+        client_order_id=query.client_order_id,
+    )
+    if query.client_order_id is None:
+        return _ORDERS.where(*wanted)
+    return _ORDERS.where(*wanted, HAS_CLIENT_ORDER_ID)  # a partial index needs its own words
+
+
+def _changes(connection: Connection, query: ChangesOf) -> Changes:
+    changed = (
+        _ORDERS.where(orders.c.account == query.account)
+        .where(orders.c.sequence > query.after, orders.c.sequence <= query.until)
+        .order_by(orders.c.sequence, orders.c.id)
+    )
+    # Trade ids rise with the sequence, so fills need no index of their own for this.
+    first_trade_id = (
+        select(trades.c.id)
+        .where(trades.c.sequence > query.after)
+        .order_by(trades.c.sequence, trades.c.id)
+        .limit(1)
+        .correlate(None)
+        .scalar_subquery()
+    )
+    filled = (
+        _FILLS.where(fills.c.account == query.account)
+        .where(fills.c.id >= 2 * first_trade_id, trades.c.sequence <= query.until)
+        .order_by(fills.c.id)
+    )
+    order_rows = connection.execute(changed.limit(MAX_CHANGES + 1)).all()
+    fill_rows = connection.execute(filled.limit(MAX_CHANGES + 1 - len(order_rows))).all()
+    if len(order_rows) + len(fill_rows) > MAX_CHANGES:
+        return Changes([], [], is_too_many=True)
+    return Changes(list(map(_record, order_rows)), list(map(_fill, fill_rows)), is_too_many=False)
+
+
+def _page(
+    connection: Connection, query: Paged[Any], statement: Statement, item: Callable[[AnyRow], Item]
+) -> Page[Item]:
+    """One page of `statement`, by its `id` column."""
+    id, size = statement.selected_columns.id, query.page_size
+    if query.after is not None:
+        statement = statement.where(id < query.after if query.newest_first else id > query.after)
+    statement = statement.order_by(id.desc() if query.newest_first else id)
+    rows = connection.execute(statement.limit(size + 1)).all()
+    return Page([item(row) for row in rows[:size]], rows[size - 1].id if len(rows) > size else None)
+
+
+def _equal(table: Table, **values: object) -> list[ColumnElement[bool]]:
+    return [table.c[name] == value for name, value in values.items() if value is not None]
+
+
+def _fill(row: AnyRow) -> Fill:
+    return Fill(row.record, is_maker=row.id % 2 == 1, sequence=row.sequence)

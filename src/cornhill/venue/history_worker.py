@@ -1,0 +1,96 @@
+"""The store's worker: it follows the journal into SQL and answers the questions of `History`.
+
+A fault while writing ends the process, and the next worker carries on from the store's cursor. A
+fault while reading fails only that question.
+"""
+
+import gc
+import os
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from queue import Empty
+
+import msgspec
+from sqlalchemy import Connection
+
+from cornhill.store import reads
+from cornhill.store.database import StoreRefused, open_sqlite
+from cornhill.store.projection import Projection
+from cornhill.store.queries import AnyQuery
+from cornhill.venue.history import Progress, Question, Refusal, Reply, to_line
+from cornhill.venue.workers import Inbox, one_line, work
+
+NICENESS = 5
+IDLE_SECONDS = 0.1
+"""How long commands gather while nobody asks. The larger a transaction, the cheaper each one."""
+EAGER_SECONDS = 0.002
+"""How often to look while a question waits for a command that cannot be read yet."""
+
+_read_question = msgspec.json.Decoder(Question).decode
+_read_query = msgspec.json.Decoder(AnyQuery).decode
+
+
+def main(inbox: Inbox) -> None:
+    directory = Path(sys.argv[1])
+    with open_sqlite(directory).connect() as connection:
+        try:
+            projection = Projection(connection, directory)
+        except StoreRefused as refusal:
+            _tell(Refusal(str(refusal)))
+            raise
+        _tell(Progress(projection.sequence))
+        os.nice(NICENESS)  # only now, because the server's start-up has been waiting
+        gc.freeze()
+        _serve(inbox, projection, connection)
+
+
+def _serve(inbox: Inbox, projection: Projection, connection: Connection) -> None:
+    waiting: list[Question] = []
+    while True:
+        before = projection.sequence
+        is_behind = projection.advance()
+        if projection.sequence != before:
+            _tell(Progress(projection.sequence))
+        waiting = [each for each in waiting if not _settle(each, projection.sequence, connection)]
+        pause = 0 if is_behind else EAGER_SECONDS if waiting else IDLE_SECONDS
+        waiting += _receive(inbox, pause)
+
+
+def _receive(inbox: Inbox, timeout_seconds: float) -> list[Question]:
+    questions = []
+    with suppress(Empty):
+        questions.append(_read_question(inbox.get(timeout=timeout_seconds)))
+        while True:
+            questions.append(_read_question(inbox.get_nowait()))
+    return questions
+
+
+def _settle(question: Question, sequence: int, connection: Connection) -> bool:
+    """Reply, unless the question should wait for the store to get further."""
+    if time.monotonic() > question.deadline:
+        _tell(Reply(question.id, failure=f"the store is late, at command {sequence}"))
+    elif question.sequence <= sequence:
+        _tell(_answer(question, connection))
+    else:
+        return False
+    return True
+
+
+def _answer(question: Question, connection: Connection) -> Reply:
+    try:
+        with connection.begin():
+            answer = reads.answer(connection, _read_query(question.query))
+    except Exception as error:
+        return Reply(question.id, failure=one_line(error))
+    return Reply(question.id, msgspec.Raw(msgspec.json.encode(answer)))
+
+
+def _tell(message: Reply | Progress | Refusal) -> None:
+    sys.stdout.buffer.write(to_line(message))
+    sys.stdout.buffer.flush()
+
+
+if __name__ == "__main__":
+    work(main)
