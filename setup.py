@@ -1,11 +1,12 @@
 """Compiles the hot modules with mypyc. Everything else about the build is in pyproject.toml."""
 
+import os
 import shutil
 import sysconfig
 from pathlib import Path
 
 from mypyc.build import mypycify
-from setuptools import setup
+from setuptools import Extension, setup
 
 SOURCE = Path("src/cornhill")
 
@@ -19,6 +20,7 @@ HOT = [
     "model/message.py",
     "model/numbers.py",
     "model/orders.py",
+    "model/terms.py",
     "model/times.py",
     "model/translation.py",
     "access/rates.py",
@@ -29,18 +31,18 @@ HOT = [
     "venue/sequencer.py",
 ]
 
-modules = sorted(
-    str(path) for pattern in HOT for path in SOURCE.glob(pattern) if path.name != "__init__.py"
-)
-compiler = sysconfig.get_config_var("CC").split()[0]
 
-# Without a C compiler the same source runs interpreted, and start-up says so.
-setup(
-    ext_modules=mypycify(
-        ["--follow-imports=silent", "--ignore-missing-imports", "--config-file=", *modules],
-        debug_level="0",
-        group_name="cornhill",
-    )
-    if shutil.which(compiler)
-    else []
-)
+def compiled_modules() -> list[Extension]:
+    """Without a C compiler the same source runs interpreted, and start-up says so."""
+    if not shutil.which(os.environ.get("CC", sysconfig.get_config_var("CC")).split()[0]):
+        return []
+    paths = {path for pattern in HOT for path in SOURCE.glob(pattern) if path.stem != "__init__"}
+    options = ["--follow-imports=silent", "--ignore-missing-imports", "--config-file="]
+    modules = mypycify([*options, *sorted(map(str, paths))], debug_level="0", group_name="cornhill")
+    for module in modules:
+        # Lets the C compiler inline calls between our own functions.
+        module.extra_compile_args = [*module.extra_compile_args, "-fno-semantic-interposition"]
+    return modules
+
+
+setup(ext_modules=compiled_modules())

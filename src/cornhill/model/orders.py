@@ -8,7 +8,8 @@ from typing import Any, ClassVar, final
 from mypy_extensions import mypyc_attr
 
 from cornhill.model.message import Message
-from cornhill.model.terms import OrderType, Shape, Side, TimeInForce
+from cornhill.model.shape import Shape
+from cornhill.model.terms import OrderType, Side, TimeInForce
 
 
 @final

@@ -2,8 +2,6 @@
 
 from enum import StrEnum
 
-from msgspec import Struct
-
 
 class Side(StrEnum):
     BUY = "buy"
@@ -43,13 +41,3 @@ class Reason(StrEnum):
     UNFILLED = "unfilled"
     SELF_TRADE = "self_trade"
     AMENDED = "amended"
-
-
-class Shape(Struct, frozen=True, omit_defaults=True, gc=False):
-    """The terms that most orders leave out. A plain order carries None in its place."""
-
-    self_trade: SelfTrade | None = None
-    off_grid_price: str = ""
-    """A price as it was written, when no whole number of pips can hold it."""
-    off_grid_quantity: str = ""
-    """Likewise for lots. The gate refuses both, each at its own row."""

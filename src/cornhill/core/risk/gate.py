@@ -9,7 +9,8 @@ from cornhill.core.risk.funding import check_funding
 from cornhill.model.codes import Code
 from cornhill.model.events import Order, Rejected
 from cornhill.model.market import PIPS_PER_TICK, Market
-from cornhill.model.terms import OrderType, Shape, Side, TimeInForce
+from cornhill.model.shape import Shape
+from cornhill.model.terms import OrderType, Side, TimeInForce
 
 
 def check(seat: Seat, order: Order, shape: Shape | None, before: Order | None) -> Rejected | None:
