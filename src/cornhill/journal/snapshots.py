@@ -74,7 +74,8 @@ class Snapshot:
 
     def is_intact(self) -> bool:
         """Reads the whole file."""
-        if self._stamp is None:
+        # A stamp ends in a CRC too, so a file cut just after it would pass for a whole one.
+        if self._stamp is None or self._crc_offset < STAMP_SIZE:
             return False
         crc = 0
         for offset in range(0, self._crc_offset, _READ_SIZE):
