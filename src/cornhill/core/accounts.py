@@ -20,14 +20,15 @@ REMEMBERED_ORDERS: Final = 10_000
 @final
 class Account:
     def __init__(self, owner: AccountOwner) -> None:
-        self.id = owner.account
-        self.trader = owner.trader
-        self.label = owner.label
-        self.keys: dict[str, ApiKey] = {}
-        self.seats: dict[str, Seat] = {}  # by symbol, for the connection that last used each
+        self.last_seat: Seat | None = None
         self.working: dict[int, Working] = {}  # in order of id
         self.finished: deque[Order] = deque()  # oldest first
         self.client_ids: dict[str, int] = {}
+        self.seats: dict[str, Seat] = {}  # by symbol, for the connection that last used each
+        self.keys: dict[str, ApiKey] = {}
+        self.id = owner.account
+        self.trader = owner.trader
+        self.label = owner.label
 
     def admit(self, working: "Working") -> None:
         self.working[working.order.id] = working

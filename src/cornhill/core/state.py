@@ -40,6 +40,7 @@ class State:
                 working.level = working.previous = working.next = None
             account.working.clear()
             account.seats.clear()
+            account.last_seat = None
 
     def put(self, record: Event) -> None:
         """Add or replace a record, as an event of the command in progress."""
@@ -68,9 +69,15 @@ class State:
 
     def seat(self, account: Account, connection: str, symbol: str) -> Seat | None:
         """None if there is no such market."""
-        seat = account.seats.get(symbol)
-        if seat is not None and seat.connection == connection:
-            return seat
+        seat = account.last_seat
+        if seat is None or seat.book.market.symbol != symbol:
+            seat = account.seats.get(symbol)
+        if seat is None or seat.connection != connection:
+            seat = self._new_seat(account, connection, symbol)
+        account.last_seat = seat
+        return seat
+
+    def _new_seat(self, account: Account, connection: str, symbol: str) -> Seat | None:
         book = self.books.get(symbol)
         if book is None:
             return None

@@ -36,7 +36,7 @@ def product(a: int, b: int) -> int:
     Compiled code multiplies through Python's big integers once a factor passes 2**30, as most
     sums of money do. Where the result provably fits a machine word, this skips that detour.
     """
-    if 0 <= a < 1 << 62 and 0 <= b < 1 << 62 and float(i64(a)) * float(i64(b)) < 4e18:
+    if 0 <= a < 1 << 61 and 0 <= b < 1 << 61 and float(i64(a)) * float(i64(b)) < 4e18:
         return int(i64(a) * i64(b))
     return a * b
 

@@ -18,21 +18,23 @@ class Purse:
     """One account's balance of one asset, and how much of it working orders hold."""
 
     def __init__(self, account: str, asset: str) -> None:
-        self.balance = Balance(account, asset, 0)
+        self.total = 0
         self.held = 0
+        self.balance = Balance(account, asset, 0)  # `total` as a record
         self.sequence = 0  # of the command that made `balance`
 
     @property
     def free(self) -> int:
-        return self.balance.total - self.held
+        return self.total - self.held
 
     def add(self, step: Step, amount: int) -> None:
-        balance = self.balance
-        if self.sequence != step.sequence:
+        self.total += amount
+        if self.sequence == step.sequence:
+            self.balance.total = self.total
+        else:
             self.sequence = step.sequence
-            balance = self.balance = Balance(balance.account, balance.asset, balance.total)
-            step.events.append(balance)
-        balance.total += amount
+            self.balance = Balance(self.balance.account, self.balance.asset, self.total)
+            step.events.append(self.balance)
 
 
 def pay(step: Step, payer: Purse, payee: Purse, amount: int) -> None:
@@ -60,4 +62,5 @@ class Ledger:
         return purse
 
     def restore(self, balance: Balance) -> None:
-        self.purse(balance.account, balance.asset).balance = balance
+        purse = self.purse(balance.account, balance.asset)
+        purse.total, purse.balance = balance.total, balance

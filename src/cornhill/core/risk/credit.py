@@ -32,48 +32,59 @@ class Cap:
 @final
 @mypyc_attr(acyclic=True)
 class Usage:
-    """What one connection, trader or account uses in one currency."""
+    """What one connection, trader or account uses in one currency: the sum of its lines.
+
+    Trading keeps the sums current only under a cap. `Credit.usage` always does.
+    """
 
     def __init__(self, scope: Scope, id: str, currency: str) -> None:
-        self.scope = scope
-        self.id = id
-        self.currency = currency
+        self.cap: Cap | None = None  # the enabled limit that applies
         self.reserved = 0
         self.spent = 0
         self.open_orders = 0
-        self.cap: Cap | None = None  # the enabled limit that applies
+        self.scope = scope
+        self.id = id
+        self.currency = currency
 
 
 @final
 @mypyc_attr(acyclic=True)
 class Line:
-    """An account's credit through one connection. It draws on the usage of each of its scopes."""
+    """An account's credit through one connection. It counts toward each of its scopes."""
 
     def __init__(self, spent: Spent, usages: list[Usage]) -> None:
+        self.capped: tuple[Usage, ...] = ()
+        self.reserved = 0
+        self.open_orders = 0
         self.spent = spent
-        self.usages = usages
         self.sequence = 0  # of the command that made `spent`
+        self.usages = usages
+        self.find_caps()
+
+    def find_caps(self) -> None:
+        self.capped = tuple([usage for usage in self.usages if usage.cap is not None])
 
     def reserve(self, amount: int, orders: int) -> None:
         """Negative numbers release."""
-        for usage in self.usages:
+        self.reserved += amount
+        self.open_orders += orders
+        for usage in self.capped:
             usage.reserved += amount
             usage.open_orders += orders
 
     def spend(self, step: Step, amount: int) -> None:
-        spent = self.spent
         if self.sequence != step.sequence:
             self.sequence = step.sequence
-            self.spent = Spent(spent.account, spent.connection, spent.currency, spent.amount)
+            self.reset(self.spent.amount)
             step.events.append(self.spent)
         self.spent.amount += amount
-        for usage in self.usages:
+        for usage in self.capped:
             usage.spent += amount
 
     def reset(self, amount: int) -> None:
         spent = self.spent
         self.spent = Spent(spent.account, spent.connection, spent.currency, amount)
-        for usage in self.usages:
+        for usage in self.capped:
             usage.spent += amount - spent.amount
 
 
@@ -83,33 +94,38 @@ class Credit:
         self.caps: dict[tuple[Scope, str, str], Cap] = {}  # by scope, id and currency
         self.usages: dict[tuple[Scope, str, str], Usage] = {}
         self.lines: dict[tuple[str, str, str], Line] = {}  # by account, connection and currency
+        self.lines_of: dict[Usage, list[Line]] = {}
 
     def set_limit(self, limit: Limit, currency: Asset) -> None:
         key = (limit.scope, limit.id or "", limit.currency)
         self.caps[key] = Cap(limit, currency)
-        affected = (
-            list(self.usages.values()) if limit.scope is Scope.DEFAULT else [self.usage(*key)]
-        )
-        for usage in affected:
+        for affected in list(self.usages) if limit.scope is Scope.DEFAULT else [key]:
+            usage = self.usage(*affected)
             usage.cap = self._cap_of(usage)
+            for line in self.lines_of[usage]:
+                line.find_caps()
 
     def usage(self, scope: Scope, id: str, currency: str) -> Usage:
-        usage = self.usages.get((scope, id, currency))
-        if usage is None:
-            usage = self.usages[scope, id, currency] = Usage(scope, id, currency)
-            usage.cap = self._cap_of(usage)
+        usage = self._usage(scope, id, currency)
+        if usage.cap is None:
+            lines = self.lines_of[usage]
+            usage.reserved = sum([line.reserved for line in lines])
+            usage.spent = sum([line.spent.amount for line in lines])
+            usage.open_orders = sum([line.open_orders for line in lines])
         return usage
 
     def line(self, account: str, trader: str, connection: str, currency: str) -> Line:
         line = self.lines.get((account, connection, currency))
         if line is None:
             usages = [
-                self.usage(Scope.CONNECTION, connection, currency),
-                self.usage(Scope.TRADER, trader, currency),
-                self.usage(Scope.ACCOUNT, account, currency),
+                self._usage(Scope.CONNECTION, connection, currency),
+                self._usage(Scope.TRADER, trader, currency),
+                self._usage(Scope.ACCOUNT, account, currency),
             ]
             line = Line(Spent(account, connection, currency, 0), usages)
             self.lines[account, connection, currency] = line
+            for usage in usages:
+                self.lines_of[usage].append(line)
         return line
 
     def start_day(self, step: Step) -> None:
@@ -118,6 +134,14 @@ class Credit:
             line = self.lines[key]
             step.events.append(deletion(line.spent))
             line.reset(0)
+
+    def _usage(self, scope: Scope, id: str, currency: str) -> Usage:
+        usage = self.usages.get((scope, id, currency))
+        if usage is None:
+            usage = self.usages[scope, id, currency] = Usage(scope, id, currency)
+            usage.cap = self._cap_of(usage)
+            self.lines_of[usage] = []
+        return usage
 
     def _cap_of(self, usage: Usage) -> Cap | None:
         cap = self.caps.get((usage.scope, usage.id, usage.currency))

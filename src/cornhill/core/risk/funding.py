@@ -34,12 +34,11 @@ def check_funding(seat: Seat, order: Order, before: Order | None) -> Rejected | 
 def _check_limits(seat: Seat, value: int, before: Order | None) -> Rejected | None:
     market = seat.book.market
     reused = 0 if before is None else product(before.lot_credit, before.remaining_lots)
-    is_limited = False
-    for usage in seat.line.usages:
+    if not seat.line.capped:
+        return Rejected(Code.ORDER_EXCEEDS_LIMIT, f"no enabled limit in {market.quote} applies")
+    for usage in seat.line.capped:
         cap = usage.cap
-        if cap is None:
-            continue
-        is_limited = True
+        assert cap is not None
         if before is None and usage.open_orders >= cap.open_orders:
             return _over(usage, f"{cap.open_orders} open orders, and has {usage.open_orders}")
         used = usage.reserved + usage.spent - reused
@@ -55,8 +54,6 @@ def _check_limits(seat: Seat, value: int, before: Order | None) -> Rejected | No
                 f"{_money(market, cap.order_notional)} an order, "
                 f"and this one is worth {_money(market, value)}",
             )
-    if not is_limited:
-        return Rejected(Code.ORDER_EXCEEDS_LIMIT, f"no enabled limit in {market.quote} applies")
     return None
 
 
