@@ -167,3 +167,33 @@ def test_power_loss_never_takes_the_mark_below_where_it_was_settled():
     append(journal)
     marks = {durable_sequence(SIMULATED, disk.after_power_loss(Random(n))) for n in range(30)}
     assert marks == {1, 2, 3}
+
+
+@pytest.mark.parametrize("settles", [0, 1])
+@pytest.mark.parametrize("is_torn", [False, True])
+def test_start_up_never_risks_the_only_sound_slot_of_the_mark(settles, is_torn):
+    disk = SimulatedDisk()
+    journal = opened(SIMULATED, disk).thing
+    for _ in range(settles):
+        append(journal)
+        journal.settle()
+    if is_torn:
+        disk.room = 170  # a frame and half a slot
+    with suppress(JournalError):
+        append(journal)
+    for step in range(8):
+        restarted = disk.after_kill()
+        restarted.halt_at_step = step
+        with suppress(JournalError):
+            opened(SIMULATED, restarted)
+        for seed in range(40):
+            assert durable_sequence(SIMULATED, restarted.after_power_loss(Random(seed))) >= settles
+
+
+def test_a_finished_snapshot_survives_a_power_loss():
+    disk = SimulatedDisk()
+    write(SIMULATED, 1, disk=disk)
+    build_snapshot(SIMULATED, disk)
+    for seed in range(8):
+        with opened(SIMULATED, disk.after_power_loss(Random(seed))) as journal:
+            assert (journal.bytes_since_snapshot, journal.notes) == (0, [])

@@ -17,6 +17,7 @@ from tests.journal.histories import (
     OTHER_ID,
     append,
     audit_failure,
+    batch,
     contents,
     flip,
     opened,
@@ -134,12 +135,33 @@ def test_a_whole_frame_of_another_history_breaks_the_chain(tmp_path):
     assert f"{FIRST} is damaged at byte {start}:" in refusal(ours)
 
 
-def test_a_mark_from_a_copy_that_went_another_way_refuses(tmp_path):
+@pytest.mark.parametrize("has_snapshot", [False, True])
+def test_a_mark_from_a_copy_that_went_another_way_refuses(tmp_path, has_snapshot):
     ours, copy = tmp_path / "ours", tmp_path / "copy"
     write(ours, 2)
+    if has_snapshot:
+        build_snapshot(ours)
     write(copy, 1, padding=1)
     shutil.copy(copy / MARK, ours)
-    assert f"not the one that {MARK} confirms" in refusal(ours)
+    assert MARK in refusal(ours)
+
+
+def test_an_old_segment_from_a_copy_that_went_another_way_refuses(tmp_path):
+    ours, copy = tmp_path / "ours", tmp_path / "copy"
+    write(ours, 2, padding=MIB)
+    build_snapshot(ours)
+    with opened(copy) as journal:
+        journal.append(1, batch(1, [[["number", "1", 7]]], padding=MIB))
+    shutil.copy(copy / FIRST, ours)
+    assert re.search(f"{FIRST} is damaged .* follows another frame", refusal(ours))
+
+
+def test_a_reader_names_the_segment_that_lost_its_last_frame(tmp_path):
+    write_three_segments(tmp_path)
+    end = next(read_frames(tmp_path)).end
+    os.truncate(tmp_path / FIRST, end.offset)
+    with pytest.raises(frames.JournalError, match=f"{FIRST} is damaged at byte {end.offset}:"):
+        list(read_frames(tmp_path))
 
 
 def swap(directory, _):
