@@ -5,18 +5,23 @@ from collections import Counter
 from contextlib import closing
 
 import pytest
+from sqlalchemy import event
 
 from cornhill.model.commands import Define, MoveFunds
 from cornhill.model.events import FEES, OUTSIDE
 from cornhill.model.ledger import PostingKind
 from cornhill.model.terms import Side, Status
+from cornhill.store import reads
+from cornhill.store.database import open_sqlite
 from cornhill.store.queries import (
     MAX_CHANGES,
     MAX_PAGE,
+    CandlesOf,
     Changes,
     ChangesOf,
     Fill,
     FillsOf,
+    Interval,
     LedgerOf,
     OrderById,
     OrdersOf,
@@ -203,6 +208,35 @@ def test_a_stream_that_missed_too_much_is_told_so(tmp_path):
         assert len(whole.orders) + len(whole.fills) == MAX_CHANGES
         trading.place(seller, Side.SELL, 1, 200_000)
         assert store.ask(ChangesOf(seller, 0, BIGGEST)) == Changes([], [], is_too_many=True)
+
+
+@pytest.mark.parametrize(
+    ("query", "key"),
+    [
+        (OrderById("a", 1), "rowid=?"),
+        (OrdersOf("a", "s", Status.OPEN, after=1, newest_first=True), "account=? AND id<?"),
+        (OrdersOf("a", client_order_id="c", newest_first=True), "AND client_order_id=?"),
+        (FillsOf("a", "s", after=1), "account=? AND id>?"),
+        (FillsOf("a", order_id=1, after=1), "order_id=? AND account=?"),
+        (FillsOf("a", "s", 1, newest_first=True), "order_id=? AND account=?"),
+        (TradesOf("s", after=1), "symbol=? AND id>?"),
+        (LedgerOf("a", "ETH", after=1), "account=? AND id>?"),
+        (CandlesOf("s", Interval.MINUTE, 0), "symbol=? AND interval_ns=?"),
+        (ChangesOf("a", 1, 2), "account=? AND sequence>? AND sequence<?"),
+        (ChangesOf("a", 1, 2), "account=? AND id>?"),
+    ],
+)
+def test_no_query_scans_or_sorts_a_table(store, trading, query, key):
+    plan = []
+
+    def explain(connection, cursor, statement, values, *_):
+        plan.extend(row[3] for row in cursor.execute(f"EXPLAIN QUERY PLAN {statement}", values))
+
+    with open_sqlite(trading.directory).connect() as connection:
+        event.listen(connection, "before_cursor_execute", explain)
+        reads.answer(connection, query)
+    assert any(key in step for step in plan), plan
+    assert not any("SCAN" in step or "TEMP B-TREE" in step for step in plan), plan
 
 
 def test_only_the_owner_can_read_the_files(store, trading):

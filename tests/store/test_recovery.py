@@ -63,15 +63,14 @@ def rebuilt_tables(directory):
 
 def test_a_worker_killed_under_load_leaves_no_gap_and_no_duplicate(trading):
     with asking(trading) as store:
-        for _ in range(3):
-            heard = store.history.sequence
-            while store.history.sequence == heard:
-                trading.churn(500)
-                store.run(asyncio.sleep(0))
-            trading.churn(1_500)
+        for _ in range(2):
+            trading.churn(2_000)
+            asked = store.start_asking(TRADES)  # which sets the worker writing
+            store.run(asyncio.sleep(0.01))
             store.signal_worker(signal.SIGKILL)
             trading.churn(100)
             assert store.all(TRADES) == trading.trades_in(SYMBOLS[0])  # waits for the restart
+            assert asked.result().items[:50] == trading.trades_in(SYMBOLS[0])[:50]
         for account in trading.accounts:
             assert store.all(OrdersOf(account, limit=1_000)) == trading.orders_of(account)
     assert tables(trading.directory) == rebuilt_tables(trading.directory)
@@ -211,27 +210,19 @@ def test_a_locked_store_gives_no_answer_rather_than_a_stale_one(trading, monkeyp
 
 
 def test_a_question_waits_for_its_own_command_and_holds_up_no_other(trading):
-    async def story(history):
-        early = asyncio.create_task(history.ask(TRADES, trading.sequence + 100))
-        await asyncio.sleep(0)
-        assert (await history.ask(TRADES, trading.sequence)).items == trading.trades_in(SYMBOLS[0])
-        trading.churn(100)
-        assert (await early).items == trading.trades_in(SYMBOLS[0])
-
     with asking(trading) as store:
-        store.run(story(store.history))
+        early = store.start_asking(TRADES, commands_ahead=100)
+        assert store.all(TRADES) == trading.trades_in(SYMBOLS[0])
+        trading.churn(100)
+        store.until(early.done)
+        assert early.result().items == trading.trades_in(SYMBOLS[0])
 
 
 def test_a_stuck_worker_holds_only_so_many_questions_even_if_their_askers_left(trading):
-    async def ask_and_leave(history):
-        asks = [asyncio.create_task(history.ask(TradesOf(""), 0)) for _ in range(MAX_QUESTIONS)]
-        await asyncio.sleep(0)
-        for ask in asks:
-            ask.cancel()
-
     with asking(trading) as store:
         store.signal_worker(signal.SIGSTOP)
-        store.run(ask_and_leave(store.history))
+        for _ in range(MAX_QUESTIONS):
+            store.start_asking(TRADES).cancel()
         with pytest.raises(HistoryUnavailable, match="questions are already waiting"):
             store.ask(TRADES)
         store.signal_worker(signal.SIGKILL)

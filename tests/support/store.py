@@ -149,6 +149,17 @@ class Asker:
         self.trading.commit()
         return self.run(self.history.ask(query, self.trading.sequence))
 
+    def start_asking(self, query, commands_ahead=0):
+        """Send the question, and return the task that waits for its answer."""
+
+        async def start():
+            sequence = self.trading.sequence + commands_ahead
+            task = asyncio.create_task(self.history.ask(query, sequence))
+            await asyncio.sleep(0)
+            return task
+
+        return self.run(start())
+
     def pages(self, query):
         while True:
             page = self.ask(query)

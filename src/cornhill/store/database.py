@@ -21,6 +21,7 @@ _PRAGMAS = [
     "synchronous = NORMAL",  # a power cut may lose commits, which the journal gives again
     "cache_size = -65536",  # in KiB
     "temp_store = MEMORY",
+    "secure_delete = OFF",  # some builds zero what is freed, and nothing here is secret
     "wal_autocheckpoint = 16384",  # in pages; a page written many times is then copied once
 ]
 

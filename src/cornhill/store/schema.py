@@ -115,7 +115,8 @@ fills = Table(
     _value("trade_id", BigInteger),
     _value("order_id", BigInteger),
     _value("symbol", Text),
-    Index("fills_by_order", "order_id", "account", "id"),
+    # Unless it holds every column, SQLite would rather read all of the account's fills.
+    Index("fills_by_order", "order_id", "account", "id", "trade_id", "symbol"),
     sqlite_with_rowid=False,
 )
 

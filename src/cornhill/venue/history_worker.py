@@ -24,7 +24,10 @@ from cornhill.venue.workers import Inbox, one_line, work
 
 NICENESS = 5
 IDLE_SECONDS = 0.1
-"""How long commands gather while nobody asks. The larger a transaction, the cheaper each one."""
+"""How long commands gather while nobody asks."""
+BUSY_SECONDS = 0.5
+"""The same after `BUSY_COMMANDS` came at once: large transactions halve the cost of each."""
+BUSY_COMMANDS = 500
 EAGER_SECONDS = 0.002
 """How often to look while a question waits for a command that cannot be read yet."""
 
@@ -42,7 +45,7 @@ def main(inbox: Inbox) -> None:
             raise
         _tell(Progress(projection.sequence))
         os.nice(NICENESS)  # only now, because the server's start-up has been waiting
-        gc.freeze()
+        gc.set_threshold(100_000)  # a transaction's rows live briefly and form no cycles
         _serve(inbox, projection, connection)
 
 
@@ -54,7 +57,12 @@ def _serve(inbox: Inbox, projection: Projection, connection: Connection) -> None
         if projection.sequence != before:
             _tell(Progress(projection.sequence))
         waiting = [each for each in waiting if not _settle(each, projection.sequence, connection)]
-        pause = 0 if is_behind else EAGER_SECONDS if waiting else IDLE_SECONDS
+        if is_behind:
+            pause = 0.0
+        elif waiting:
+            pause = EAGER_SECONDS
+        else:
+            pause = BUSY_SECONDS if projection.sequence - before > BUSY_COMMANDS else IDLE_SECONDS
         waiting += _receive(inbox, pause)
 
 

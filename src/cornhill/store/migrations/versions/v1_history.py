@@ -63,7 +63,7 @@ def upgrade() -> None:
         sa.Column("symbol", sa.Text, nullable=False),
         sqlite_with_rowid=False,
     )
-    op.create_index("fills_by_order", "fills", ["order_id", "account", "id"])
+    op.create_index("fills_by_order", "fills", ["order_id", "account", "id", "trade_id", "symbol"])
 
     op.create_table(
         "ledger",
