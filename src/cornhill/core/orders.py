@@ -76,10 +76,12 @@ def amend(state: State, command: Amend) -> Rejected | None:
         after.price_pips = command.price_pips
     if command.quantity_lots is not None:
         after.quantity_lots = command.quantity_lots
-    if command.shape is None and 0 < after.quantity_lots <= before.filled_lots:
+    shape = command.shape
+    is_off_grid = shape is not None and bool(shape.off_grid_price or shape.off_grid_quantity)
+    if not is_off_grid and 0 < after.quantity_lots <= before.filled_lots:
         working.cancel(step, Reason.AMENDED)
         return None
-    rejected = gate.check(working.seat, after, command.shape, before)
+    rejected = gate.check(working.seat, after, shape, before)
     if rejected is not None:
         return rejected
 
