@@ -24,6 +24,7 @@ class State:
         self.settings: Settings | None = None
         self.due_ns = NEVER_NS  # when the next timer runs
         self.assets: dict[str, Asset] = {}
+        self.markets: dict[str, Market] = {}
         self.books: dict[str, Book] = {}
         self.accounts: dict[str, Account] = {}
         self.labels: dict[str, list[str]] = {}  # of each trader's accounts
@@ -37,6 +38,8 @@ class State:
         # Their cycles must therefore be broken by hand.
         for account in self.accounts.values():
             for working in account.working.values():
+                if working.level is not None:
+                    working.level.first = working.level.last = None
                 working.level = working.previous = working.next = None
             account.working.clear()
             account.seats.clear()
@@ -93,6 +96,7 @@ class State:
         return seat
 
     def _list(self, market: Market) -> None:
+        self.markets[market.symbol] = market
         book = self.books.get(market.symbol)
         if book is None:
             self.books[market.symbol] = Book(market, self.ledger.purse(FEES, market.quote))
