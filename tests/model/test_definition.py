@@ -1,0 +1,99 @@
+"""What an operator writes is checked as it is read, in the compiled build too."""
+
+import importlib.util
+import pkgutil
+
+import msgspec
+import pytest
+
+import cornhill
+from cornhill.model.codes import Code
+from cornhill.model.definition import Asset, Limit, Listing, Settings
+from cornhill.model.records import account_id
+
+GOOD = {
+    Settings: {"name": "test"},
+    Asset: {"name": "USD", "decimals": 2},
+    Listing: {"symbol": "BTC-USD", "base": "BTC", "quote": "USD", "tick": "1", "step": "1"},
+    Limit: {"scope": "default", "currency": "USD", "notional": "1"},
+}
+
+
+@pytest.mark.parametrize(
+    ("kind", "fault", "cause"),
+    [
+        (Settings, {"name": "../up"}, "name"),
+        (Settings, {"name": "test\n"}, "name"),
+        (Settings, {"name": "x" * 65}, "name"),
+        (Settings, {"nmae": "test"}, "unknown field"),
+        (Settings, {"start": "2027-01-04T00:00:00Z"}, "a wall clock has no start"),
+        (Settings, {"clock": "manual", "start": "2027-01-04T00:00:00"}, "needs a time zone"),
+        (Settings, {"day_boundary": "17:00:00+01:00"}, "is in UTC"),
+        (Asset, {"decimals": -1}, "decimals"),
+        (Asset, {"decimals": 25}, "decimals"),
+        (Asset, {"decimals": True}, "decimals"),
+        (Listing, {"base": "USD"}, "different assets"),
+        (Listing, {"tick": "0"}, "must be positive"),
+        (Listing, {"step": "-1"}, "must be positive"),
+        (Listing, {"tick": "NaN"}, "tick must be a finite number"),
+        (Listing, {"step": "1e999999"}, "step may have at most"),
+        (Listing, {"band_bps": "-1"}, "band_bps"),
+        (Listing, {"taker_fee_bps": "-1"}, "taker_fee_bps"),
+        (Listing, {"taker_fee_bps": "10001"}, "taker_fee_bps"),
+        (Listing, {"maker_fee_bps": "10001"}, "maker_fee_bps"),
+        (Listing, {"maker_fee_bps": "-2", "taker_fee_bps": "1"}, "rebate"),
+        (Listing, {"max_quantity": "0.5"}, "at least one step"),
+        (Limit, {"id": "ana"}, "takes no id"),
+        (Limit, {"scope": "trader"}, "needs the trader's id"),
+        (Limit, {"scope": "trader", "id": "a\nb"}, "id"),
+        (Limit, {"notional": "-1"}, "notional cannot be negative"),
+        (Limit, {"order_notional": "-1"}, "order_notional cannot be negative"),
+        (Limit, {"open_orders": -1}, "open_orders"),
+        (Limit, {"rate": 0}, "rate"),
+        (Limit, {"burst": 5}, "burst needs a rate"),
+    ],
+)
+def test_a_bad_definition_is_refused_with_its_cause(kind, fault, cause):
+    msgspec.convert(GOOD[kind], kind)
+    with pytest.raises(msgspec.ValidationError, match=cause):
+        msgspec.convert(GOOD[kind] | fault, kind)
+
+
+def test_no_module_that_defines_a_msgspec_type_is_compiled():
+    """mypyc would erase the type's constraints without a word."""
+    names = [found.name for found in pkgutil.walk_packages(cornhill.__path__, "cornhill.")]
+    compiled = [name for name in names if not importlib.util.find_spec(name).origin.endswith(".py")]
+    assert "cornhill.model.definition" in set(names) - set(compiled)
+    assert [
+        value
+        for name in compiled
+        for value in vars(importlib.import_module(name)).values()
+        if isinstance(value, type) and issubclass(value, msgspec.Struct)
+        if value.__module__ == name
+    ] == []
+
+
+def test_a_code_keeps_its_name_number_and_status():
+    published = {
+        "UnknownSymbol": (1, 422),
+        "OrderExceedsLimit": (3, 422),
+        "UnknownOrder": (5, 404),
+        "DuplicateOrder": (6, 409),
+        "WrongPrice": (120, 422),
+        "WrongQuantity": (121, 422),
+        "WrongPostOnly": (123, 422),
+        "WrongUserId": (124, 422),
+        "MismatchPriceTicksize": (132, 422),
+        "WrongExecInst": (144, 422),
+        "InsufficientFunds": (None, 422),
+        "TooLate": (None, 409),
+        "Malformed": (None, 400),
+        "RateLimited": (None, 429),
+        "RiskUnavailable": (None, 503),
+    }
+    assert {name: (Code(name).number, Code(name).status) for name in published} == published
+
+
+def test_an_account_id_is_the_first_63_bits_of_a_hash():
+    # printf ana/main | sha256sum
+    assert account_id("ana") == str(0x8CAAF8DEDA40F51C >> 1)
