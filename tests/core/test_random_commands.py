@@ -1,0 +1,81 @@
+"""Random commands against the slow model, a restored engine and every invariant."""
+
+from typing import get_args
+
+import pytest
+
+from cornhill.model.codes import Code
+from cornhill.model.commands import Command
+from cornhill.model.entries import Event
+from cornhill.model.events import Deleted, Order, Rejected, Trade
+from cornhill.model.records import Counters, FeedPosition
+from cornhill.model.terms import OrderType, Reason, SelfTrade, Status, TimeInForce
+from tests.support.invariants import CheckedEngine, same
+from tests.support.random_commands import MARKETS, random_entries
+from tests.support.samples import sized
+
+QUICK_RUNS = 4
+COMMANDS_PER_RUN = 1000
+
+SHELL_CODES = {
+    Code.MALFORMED,
+    Code.FORBIDDEN,
+    Code.METHOD_NOT_ALLOWED,
+    Code.TOO_LARGE,
+    Code.RATE_LIMITED,
+    Code.RISK_UNAVAILABLE,
+    Code.HISTORY_UNAVAILABLE,
+    Code.OUTCOME_UNKNOWN,
+}
+
+
+@pytest.mark.parametrize("seed", range(sized(QUICK_RUNS, soak=1000)))
+def test_the_core_agrees_with_the_slow_model_and_with_itself_restored(seed):
+    engine = CheckedEngine()
+    for sequence, time_ns, command, events in random_entries(seed, COMMANDS_PER_RUN):
+        try:
+            same("the events of an engine never queried", events, engine.apply(command, time_ns))
+        except Exception as error:
+            error.add_note(f"seed {seed}, command {sequence}: {command}")
+            raise
+    engine.check_published()
+
+
+@pytest.fixture(scope="module")
+def entries():
+    return [entry for seed in range(QUICK_RUNS) for entry in random_entries(seed, COMMANDS_PER_RUN)]
+
+
+def events_of(entries, kind):
+    return [event for entry in entries for event in entry.events if isinstance(event, kind)]
+
+
+def test_the_runs_reach_every_kind_of_command_and_event(entries):
+    assert {type(entry.command) for entry in entries} == set(get_args(Command))
+    kinds = {type(event) for event in events_of(entries, object)}
+    assert kinds == set(get_args(Event)) - {Counters, FeedPosition}
+    assert {event.kind for event in events_of(entries, Deleted)} == {"order", "spent", "key"}
+
+
+def test_the_runs_reach_every_code_of_the_core(entries):
+    assert {event.code for event in events_of(entries, Rejected)} == set(Code) - SHELL_CODES
+
+
+def test_the_runs_reach_every_status_and_reason(entries):
+    orders = events_of(entries, Order)
+    assert {order.status for order in orders} == set(Status)
+    assert {order.reason for order in orders} == {None, *Reason}
+    shapes = [order.terms.shape for order in orders if order.reason is Reason.SELF_TRADE]
+    assert {shape.self_trade for shape in shapes if shape} == set(SelfTrade)
+
+
+def test_the_runs_trade_every_shape_in_every_market(entries):
+    filled = [order.terms for order in events_of(entries, Order) if order.filled_lots]
+    assert {(terms.type, terms.time_in_force) for terms in filled} == {
+        (type, time_in_force) for type in OrderType for time_in_force in TimeInForce
+    }
+    trades = events_of(entries, Trade)
+    assert {trade.symbol for trade in trades} == {market.symbol for market in MARKETS}
+    assert min(trade.maker_fee for trade in trades) < 0 < max(trade.maker_fee for trade in trades)
+    assert max(trade.value for trade in trades) > 2**64
+    assert len(trades) > len(entries) / 10
