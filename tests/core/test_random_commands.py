@@ -11,7 +11,7 @@ from cornhill.model.events import Deleted, Order, Rejected, Trade
 from cornhill.model.records import Counters, FeedPosition
 from cornhill.model.terms import OrderType, Reason, SelfTrade, Status, TimeInForce
 from tests.support.invariants import CheckedEngine, same
-from tests.support.random_commands import MARKETS, random_entries
+from tests.support.random_commands import MARKETS, blaming, random_entries
 from tests.support.samples import sized
 
 QUICK_RUNS = 4
@@ -33,11 +33,8 @@ SHELL_CODES = {
 def test_the_core_agrees_with_the_slow_model_and_with_itself_restored(seed):
     engine = CheckedEngine()
     for sequence, time_ns, command, events in random_entries(seed, COMMANDS_PER_RUN):
-        try:
+        with blaming(seed, sequence, command):
             same("the events of an engine never queried", events, engine.apply(command, time_ns))
-        except Exception as error:
-            error.add_note(f"seed {seed}, command {sequence}: {command}")
-            raise
     engine.check_published()
 
 

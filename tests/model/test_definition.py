@@ -1,12 +1,13 @@
 """What an operator writes is checked as it is read, in the compiled build too."""
 
-import importlib.util
-import pkgutil
+import importlib
+from pathlib import Path
 
 import msgspec
 import pytest
 
 import cornhill
+from cornhill.core import engine
 from cornhill.model.codes import Code
 from cornhill.model.definition import Asset, Limit, Listing, Settings
 from cornhill.model.records import account_id
@@ -61,9 +62,10 @@ def test_a_bad_definition_is_refused_with_its_cause(kind, fault, cause):
 
 def test_no_module_that_defines_a_msgspec_type_is_compiled():
     """mypyc would erase the type's constraints without a word."""
-    names = [found.name for found in pkgutil.walk_packages(cornhill.__path__, "cornhill.")]
-    compiled = [name for name in names if not importlib.util.find_spec(name).origin.endswith(".py")]
-    assert "cornhill.model.definition" in set(names) - set(compiled)
+    package = Path(cornhill.__file__).parent
+    paths = [path.relative_to(package.parent) for path in package.rglob("*.so")]
+    compiled = [".".join(path.parts).rsplit(".", 2)[0] for path in paths]
+    assert ("cornhill.core.engine" in compiled) == engine.__file__.endswith(".so")
     assert [
         value
         for name in compiled

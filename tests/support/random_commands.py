@@ -6,6 +6,7 @@ can be replayed, at their own times, into anything that starts empty.
 
 import random
 from collections import deque
+from contextlib import contextmanager
 from datetime import UTC, datetime, time
 from decimal import Decimal
 from itertools import count as numbers
@@ -51,6 +52,8 @@ SHARED_CONNECTION = "broker"
 MIX = {
     "place": 600,
     "retry": 30,
+    "buy_with_the_last_credit": 6,
+    "buy_with_the_last_funds": 10,
     "amend": 170,
     "cancel": 50,
     "cancel_all": 10,
@@ -71,6 +74,16 @@ def random_entries(seed, count, mix=MIX):
     return islice(_Crowd(seed).entries(mix), count)
 
 
+@contextmanager
+def blaming(seed, sequence, command):
+    """Adds to any failure what is needed to repeat it."""
+    try:
+        yield
+    except Exception as error:
+        error.add_note(f"seed {seed}, command {sequence}: {command}")
+        raise
+
+
 def opening():
     """The commands that define the venue, and open and fund its accounts."""
     limits = tuple(
@@ -89,6 +102,7 @@ class _Crowd:
     """Each action yields commands. It watches a private engine to know which orders exist."""
 
     def __init__(self, seed):
+        self.seed = seed
         self.random = random.Random(seed)
         self.engine = Engine()
         self.now_ns = to_ns(SETTINGS.start)
@@ -109,7 +123,8 @@ class _Crowd:
                 self.now_ns += self._any(0, 0, SECOND_NS, 7_001_000)
 
     def _run(self, command, time_ns):
-        events = self.engine.apply(command, time_ns)
+        with blaming(self.seed, self.engine.counters().sequence + 1, command):
+            events = self.engine.apply(command, time_ns)
         for order in events:
             if isinstance(order, Order):
                 self.seen.append(order)
@@ -152,6 +167,28 @@ class _Crowd:
                 terms[name] = getattr(other, name)
             yield Place(**terms)
 
+    def buy_with_the_last_credit(self):
+        """The account's limit leaves exactly enough for one lot, or one unit less."""
+        account, market = self._any(*TRADERS), self._market()
+        usage = self.engine.state.credit.usage(Scope.ACCOUNT, account, market.quote)
+        units = usage.reserved + usage.spent + market.lot_value(200) - self._any(0, 0, 1)
+        notional = Decimal(market.quote_unit.text(units))
+        limit = Limit(scope=Scope.ACCOUNT, id=account, currency=market.quote, notional=notional)
+        yield commands.Define("ops", limits=(limit,))
+        yield Place(account, TRADERS[account], market.symbol, Side.BUY, 200, 1)
+        yield commands.Define("ops", limits=(replace(limit, enabled=False),))
+
+    def buy_with_the_last_funds(self):
+        """The account is left the price of one lot at the best ask, with or without the fee."""
+        account, market = self._any(*TRADERS), self._market()
+        ask = self.engine.state.books[market.symbol].asks.best
+        value = market.lot_value(ask.price_pips if ask else 200)
+        keep = value + self._any(0, market.taker_fee.rounded_up(value))
+        excess = self.engine.state.ledger.purse(account, market.quote).free - keep
+        yield self._move(account, market.quote, -excess)
+        yield Place(account, TRADERS[account], market.symbol, Side.BUY, 0, 1, type=OrderType.MARKET)
+        yield self._move(account, market.quote, excess)
+
     def amend(self):
         account, order = self._target()
         if order is not None:
@@ -186,10 +223,12 @@ class _Crowd:
         usual = FUNDS[asset] * 10 ** DECIMALS[asset]
         free = self.engine.state.ledger.purse(account, asset).free
         amount = self._any(0, -free, -free - 1, -free * 9 // 10, usual // 3, usual, usual + 1)
-        asset = "NONE" if self._chance(0.03) else asset
+        yield self._move(account, "NONE" if self._chance(0.03) else asset, amount)
+
+    def _move(self, account, asset, amount):
         id = f"t{next(self.serial)}"
         self.transfers.append(commands.MoveFunds("ops", id, account, asset, amount))
-        yield self.transfers[-1]
+        return self.transfers[-1]
 
     def change_limit(self):
         account, scope = self._any(*TRADERS), self._any(*Scope)
@@ -266,6 +305,9 @@ class _Crowd:
 
     def _connection(self, account):
         return SHARED_CONNECTION if self._chance(0.25) else TRADERS.get(account, "nobody")
+
+    def _market(self):
+        return self.engine.state.books[self._any(*MARKETS).symbol].market
 
     def _symbol(self):
         return "NONE-USD" if self._chance(0.01) else self._any(*MARKETS).symbol
