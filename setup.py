@@ -16,6 +16,7 @@ HOT = [
     "model/codec.py",
     "model/errors.py",
     "model/events.py",
+    "model/ledger.py",
     "model/market.py",
     "model/message.py",
     "model/numbers.py",
@@ -24,10 +25,14 @@ HOT = [
     "model/times.py",
     "model/translation.py",
     "access/rates.py",
+    "gateway/desk.py",
     "journal/fold.py",
     "marketdata/*.py",
     "store/rows.py",
     "venue/exchange.py",
+    "venue/publisher.py",
+    "venue/queries.py",
+    "venue/recovery.py",
     "venue/sequencer.py",
 ]
 

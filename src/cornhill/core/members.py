@@ -1,18 +1,11 @@
 """Opening accounts, and creating and revoking their API keys."""
 
-from typing import Final
-
 from cornhill.core.state import State
 from cornhill.model.codec import deletion
 from cornhill.model.codes import Code
 from cornhill.model.commands import CreateKey, OpenAccount, RevokeKey
 from cornhill.model.events import Rejected
-from cornhill.model.records import AccountOwner, ApiKey, account_id
-
-MAX_ACCOUNTS: Final = 100
-"""Of one trader."""
-MAX_KEYS: Final = 100
-"""Of one account."""
+from cornhill.model.records import MAX_ACCOUNTS, MAX_KEYS, AccountOwner, ApiKey, account_id
 
 
 def open_account(state: State, command: OpenAccount) -> Rejected | None:

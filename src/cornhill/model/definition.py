@@ -15,6 +15,8 @@ from cornhill.model.errors import CornhillError
 from cornhill.model.numbers import bounded
 from cornhill.model.times import to_ns
 
+MAX_DECIMALS = 24
+
 # `$` alone would let a final newline through.
 END = r"$(?!\n)"
 
@@ -72,7 +74,7 @@ class Settings(Input, frozen=True, kw_only=True):
 
 class Asset(Input, frozen=True, kw_only=True):
     name: Name
-    decimals: Annotated[int, Meta(ge=0, le=24)]
+    decimals: Annotated[int, Meta(ge=0, le=MAX_DECIMALS)]
 
 
 class Listing(Input, frozen=True, kw_only=True):

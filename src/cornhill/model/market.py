@@ -10,7 +10,7 @@ from typing import Final, final
 
 from mypy_extensions import mypyc_attr
 
-from cornhill.model.definition import Asset, Listing
+from cornhill.model.definition import MAX_DECIMALS, Asset, Listing
 from cornhill.model.errors import CornhillError
 from cornhill.model.numbers import Rate, Unit, bounded, plain, product
 from cornhill.model.terms import Side
@@ -18,8 +18,11 @@ from cornhill.model.terms import Side
 PIPS_PER_TICK: Final = 2
 
 
+_SMALLEST_UNITS: Final = [Unit(Fraction(1, 10**decimals)) for decimals in range(MAX_DECIMALS + 1)]
+
+
 def smallest_unit(asset: Asset) -> Unit:
-    return Unit(Fraction(1, 10**asset.decimals))
+    return _SMALLEST_UNITS[asset.decimals]
 
 
 @final

@@ -5,6 +5,11 @@ from hashlib import sha256
 
 from msgspec import Struct
 
+MAX_ACCOUNTS = 100
+"""Of one trader."""
+MAX_KEYS = 100
+"""Of one account."""
+
 
 class Role(StrEnum):
     TRADER = "trader"

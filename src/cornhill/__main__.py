@@ -1,0 +1,3 @@
+from cornhill.cli.app import main
+
+main()

@@ -1,0 +1,90 @@
+"""From a bearer token to a caller. A token is verified once; expiry and revocation every time."""
+
+import re
+import time
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+
+from cornhill.access.rates import Guard, RateGuards
+from cornhill.access.tokens import Issuer
+from cornhill.model.codes import Code
+from cornhill.model.definition import Limit, Scope
+from cornhill.model.records import ApiKey, Role, account_id
+from cornhill.model.translation import refusal
+
+CACHED_CALLERS = 65_536
+TRADING = frozenset({Role.TRADER, Role.BOT})
+OPERATING = frozenset({Role.OPS})
+ANY_ROLE = frozenset(Role)
+
+_LABEL = re.compile(r"[A-Za-z0-9_-]{1,64}")
+
+
+@dataclass(slots=True)
+class Caller:
+    trader: str
+    label: str
+    account: str
+    connection: str
+    roles: frozenset[Role]
+    key_id: str | None
+    expires_at: int
+    orders: Guard
+    cancels: Guard
+
+    def require(self, roles: frozenset[Role]) -> None:
+        if self.roles.isdisjoint(roles):
+            raise refusal(Code.FORBIDDEN, f"this needs the role {' or '.join(sorted(roles))}")
+
+
+class Callers:
+    def __init__(self, issuer: Issuer, keys: Mapping[str, ApiKey]) -> None:
+        """`keys` is the venue's own table of the keys in force."""
+        self._issuer = issuer
+        self._keys = keys
+        self._guards = RateGuards()
+        self._verified = lru_cache(CACHED_CALLERS)(self._verify)
+
+    def identify(self, token: str, label: str | None) -> Caller:
+        caller = self._verified(token, label)
+        if caller.expires_at <= time.time():
+            raise refusal(Code.UNAUTHENTICATED, "the token has expired: get a new one")
+        if caller.key_id is not None:
+            self._key(caller.key_id)
+        return caller
+
+    def set_limits(self, limits: Iterable[Limit]) -> None:
+        self._guards.resize(limits)
+        self._verified.cache_clear()
+
+    def _verify(self, token: str, label: str | None) -> Caller:
+        claims = self._issuer.verify(token)
+        if label is not None and not _LABEL.fullmatch(label):
+            raise refusal(Code.MALFORMED, "an account's label is 1 to 64 letters, digits, - and _")
+        if claims.client_id is not None:
+            own = self._key(claims.client_id).label
+            if label not in (None, own):
+                raise refusal(Code.FORBIDDEN, f"this key is for the account labelled {own} only")
+            label = own
+        label = label or "main"
+        account, connection = account_id(claims.sub, label), claims.client_id or claims.sub
+        ids = {Scope.CONNECTION: connection, Scope.TRADER: claims.sub, Scope.ACCOUNT: account}
+        is_bot = Role.BOT in claims.roles
+        return Caller(
+            trader=claims.sub,
+            label=label,
+            account=account,
+            connection=connection,
+            roles=claims.roles,
+            key_id=claims.client_id,
+            expires_at=claims.exp,
+            orders=self._guards.guard("orders", ids, is_bot),
+            cancels=self._guards.guard("cancels", ids, is_bot),
+        )
+
+    def _key(self, key_id: str) -> ApiKey:
+        key = self._keys.get(key_id)
+        if key is None:
+            raise refusal(Code.UNAUTHENTICATED, "the token's API key has been revoked")
+        return key

@@ -1,0 +1,1 @@
+"""The `cornhill` command, which wires the rest together."""

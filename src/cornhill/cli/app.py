@@ -1,0 +1,120 @@
+"""The commands and their options. Each imports what it needs as it runs, to start quickly."""
+
+import sys
+from importlib import resources
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cornhill.model.errors import CornhillError
+from cornhill.model.records import Role
+
+DEFAULT_PORT = 8400
+
+app = typer.Typer(
+    help="A whole exchange in one package.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Data = Annotated[Path, typer.Option(help="The data directory.", metavar="DIR")]
+Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.", metavar="N")]
+Environment = Annotated[
+    str | None, typer.Option("--env", help="Which environment, if there are several.")
+]
+
+
+def main() -> None:
+    """A user's mistake gives one line and a non-zero exit, never a traceback."""
+    try:
+        sys.exit(app(prog_name="cornhill", standalone_mode=False))
+    except typer.TyperException as error:
+        message = error.format_message()
+        if "\n" not in message:
+            message = f"cornhill: {message} See cornhill --help."
+        print(message, file=sys.stderr)
+        sys.exit(2)
+    except CornhillError as error:
+        sys.exit(f"cornhill: {error}")
+    except OSError as error:
+        sys.exit(f"cornhill: {error.filename or 'error'}: {error.strerror or error}")
+
+
+@app.command()
+def init(file: Path) -> None:
+    """Write a commented venue.toml."""
+    if file.exists():
+        raise CornhillError(f"{file} already exists: choose another name, or remove it")
+    file.write_text(resources.files(__package__).joinpath("venue.toml").read_text())
+    print(f"Wrote {file}. Start it with: cornhill serve {file} --data data")
+
+
+@app.command()
+def serve(
+    file: Path,
+    data: Data,
+    host: Annotated[str, typer.Option(metavar="H")] = "127.0.0.1",
+    port: Port = DEFAULT_PORT,
+    behind_proxy: Annotated[
+        bool, typer.Option("--behind-proxy", help="A proxy in front supplies TLS.")
+    ] = False,
+) -> None:
+    """Run the venue that FILE defines."""
+    from cornhill.cli import serving
+
+    serving.serve(file, data, host, port, behind_proxy)
+
+
+@app.command()
+def token(
+    subject: str,
+    data: Data,
+    role: Annotated[list[Role] | None, typer.Option(help="By default, trader.")] = None,
+    hours: Annotated[float, typer.Option(min=0, max=1e6, help="How long it lasts.")] = 24,
+    environment: Environment = None,
+) -> None:
+    """Print a bearer token for SUBJECT."""
+    from cornhill.access.keyring import Keyring
+    from cornhill.access.tokens import Issuer
+    from cornhill.journal.reader import journal_id
+
+    directory = _directory(data, environment)
+    issuer = Issuer(Keyring(directory, journal_id(directory)))
+    print(issuer.issue(subject, role or [Role.TRADER], round(hours * 3600)))
+
+
+@app.command()
+def verify(data: Data, environment: Environment = None) -> None:
+    """Check that the journal is whole, conserves money and replays."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from cornhill.journal.reader import durable_sequence
+    from cornhill.venue.verification import verify
+
+    directories = [_directory(data, environment)] if environment else _environments(data)
+    for directory in directories:
+        console = Console(stderr=True)
+        with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+            task = progress.add_task(directory.name, total=durable_sequence(directory))
+            verdict = verify(directory, lambda done: progress.update(task, completed=done))  # noqa: B023
+        print(f"{directory.name}: {verdict}")
+
+
+def _environments(data: Path) -> list[Path]:
+    found = sorted({path.parent for path in data.glob("*/*journal*")})
+    if not found:
+        raise CornhillError(f"{data} holds no environment: give the --data that serve was given")
+    return found
+
+
+def _directory(data: Path, environment: str | None) -> Path:
+    found = _environments(data)
+    chosen = [path for path in found if environment in (None, path.name)]
+    if len(chosen) != 1:
+        names = ", ".join(path.name for path in found)
+        raise CornhillError(f"choose an environment of {data} with --env: {names}")
+    return chosen[0]

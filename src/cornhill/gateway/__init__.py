@@ -1,0 +1,1 @@
+"""The protocols. They only translate: no trading rule lives here."""

@@ -1,0 +1,101 @@
+"""Order entry, as every protocol shares it: rate guard, command, and the caller's own result.
+
+Each method runs its command at once, or raises `Refusal`. The protocol holds the answer until the
+venue says that it is durable.
+"""
+
+import time
+from typing import final
+
+from cornhill.access.callers import Caller
+from cornhill.access.rates import Guard
+from cornhill.model.codes import Code
+from cornhill.model.commands import CancelAll, OpenAccount
+from cornhill.model.events import Order, too_late, unknown_order
+from cornhill.model.orders import Cancel
+from cornhill.model.records import MAX_ACCOUNTS
+from cornhill.model.reports import OrderReport, Result
+from cornhill.model.requests import AmendRequest, OrderRequest
+from cornhill.model.translation import (
+    Refusal,
+    accepted,
+    amend_command,
+    order_number,
+    order_reports,
+    outcome,
+    place_command,
+    refusal,
+    rejection,
+)
+from cornhill.store.queries import OrderById
+from cornhill.venue import queries
+from cornhill.venue.sequencer import Sequencer
+from cornhill.venue.venue import Venue
+
+
+@final
+class Desk:
+    def __init__(self, venue: Venue) -> None:
+        self.venue = venue
+        self.sequencer: Sequencer = venue.sequencer
+        self.state = venue.state
+        self.markets = venue.markets
+
+    def open_account(self, caller: Caller) -> None:
+        """An account exists from its first use."""
+        if caller.account not in self.state.accounts:
+            if len(self.state.labels.get(caller.trader, [])) >= MAX_ACCOUNTS:
+                take_token(caller.orders)  # or each refusal would cost a journal write
+            command = OpenAccount(caller.trader, caller.label)
+            accepted(self.sequencer.submit(command), self.markets)
+
+    def place(self, caller: Caller, request: OrderRequest) -> Result:
+        take_token(caller.orders)
+        market = self.markets.get(request.symbol)
+        command = place_command(request, caller.account, caller.connection, market)
+        return outcome(self.sequencer.submit(command), self.markets)
+
+    def amend(self, caller: Caller, order_id: str | int, request: AmendRequest) -> Result:
+        take_token(caller.orders)
+        number = order_number(order_id)
+        market = queries.market_of_order(self.state, caller.account, number)
+        command = amend_command(request, caller.account, caller.connection, number, market)
+        return outcome(self.sequencer.submit(command), self.markets)
+
+    def cancel(self, caller: Caller, order_id: str | int) -> Result:
+        take_token(caller.cancels)
+        command = Cancel(caller.account, caller.connection, order_number(order_id))
+        return outcome(self.sequencer.submit(command, is_urgent=True), self.markets)
+
+    def cancel_all(self, caller: Caller, symbol: str | None) -> list[OrderReport]:
+        take_token(caller.cancels)
+        command = CancelAll(caller.account, caller.connection, symbol)
+        events = self.sequencer.submit(command, is_urgent=True)
+        return order_reports(accepted(events, self.markets), self.markets)
+
+    async def find(self, caller: Caller, order_id: str | int) -> Order:
+        """Any order that the account ever had: the store knows those that the core forgot."""
+        number = order_number(order_id)
+        order = queries.order(self.state, caller.account, number)
+        if order is None and number <= self.state.step.order_id:
+            order = await self.venue.ask(OrderById(caller.account, number))
+        if order is None:
+            raise rejection(unknown_order(number), self.markets)
+        return order
+
+    async def explain(self, caller: Caller, order_id: str | int, refused: Refusal) -> Refusal:
+        """An amend or cancel of a forgotten order is too late, though the core cannot know it."""
+        if refused.problem.code is not Code.UNKNOWN_ORDER:
+            return refused
+        try:
+            return rejection(too_late(await self.find(caller, order_id)), self.markets)
+        except Refusal as final_word:
+            return final_word
+
+
+def take_token(guard: Guard) -> None:
+    wait = guard.take(time.monotonic())
+    if wait:
+        refused = refusal(Code.RATE_LIMITED, f"too many requests: the next fits in {wait:.3f} s")
+        refused.problem.retry_after = round(wait, 6)
+        raise refused

@@ -1,0 +1,107 @@
+"""The operator's routes."""
+
+from datetime import datetime
+from decimal import Decimal
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from cornhill.access.callers import OPERATING
+from cornhill.gateway.rest.routing import Call, Fields, Routes
+from cornhill.model.codes import Code
+from cornhill.model.commands import Define, MoveFunds
+from cornhill.model.definition import END, Asset, Listing, Name, Text
+from cornhill.model.errors import CornhillError
+from cornhill.model.numbers import plain
+from cornhill.model.reports import BalanceReport, MarketReport
+from cornhill.model.times import to_ns, to_text
+from cornhill.model.translation import amount_units, market_report, refusal
+from cornhill.venue import queries
+
+routes = Routes()
+
+AccountId = Annotated[str, Meta(pattern=r"^(0|[1-9][0-9]{0,18}|fees)" + END)]
+
+
+class TransferRequest(Fields, kw_only=True):
+    """A negative amount withdraws. Fees collect in the account `fees`."""
+
+    id: Text
+    account: AccountId | Annotated[int, Meta(ge=0, le=2**63 - 1)]
+    asset: Name
+    amount: Decimal
+
+
+class TransferReport(Struct):
+    id: str
+    account: str
+    asset: str
+    amount: str
+    balance: BalanceReport
+
+
+class Balances(Struct):
+    account: str
+    balances: dict[str, BalanceReport]
+
+
+class ClockRequest(Fields, kw_only=True):
+    to: datetime
+
+
+class ClockReport(Struct):
+    time: str
+
+
+class SnapshotReport(Struct):
+    sequence: int
+
+
+@routes.add("POST", "/v1/admin/transfers", OPERATING)
+def transfer(call: Call, body: TransferRequest) -> TransferReport:
+    """Deposit or withdraw. A repeated id does nothing more."""
+    state, account = call.venue.state, str(body.account)
+    units = amount_units(body.amount, body.asset, state.assets)
+    call.venue.operate(MoveFunds(call.caller.trader, body.id, account, body.asset, units))
+    balance = queries.balance(state, account, body.asset)
+    return TransferReport(body.id, account, body.asset, plain(body.amount), balance)
+
+
+@routes.add("GET", "/v1/admin/balances/{account}", OPERATING)
+def get_balances(call: Call, account: str) -> Balances:
+    """Any account's balances. Those of `outside` are minus the net transfers."""
+    return Balances(account, queries.balances(call.venue.state, account))
+
+
+@routes.add("POST", "/v1/admin/assets", OPERATING)
+def add_asset(call: Call, body: Asset) -> Asset:
+    """Add an asset."""
+    call.venue.operate(Define(call.caller.trader, assets=(body,)))
+    return body
+
+
+@routes.add("POST", "/v1/admin/markets", OPERATING)
+def list_market(call: Call, body: Listing) -> MarketReport:
+    """List a market, with the keys of `venue.toml`."""
+    listed = call.venue.markets.get(body.symbol)
+    if listed is not None and listed.listing != body:
+        raise refusal(Code.WRONG_SETTING, f"{body.symbol} is already listed, on other terms")
+    call.venue.operate(Define(call.caller.trader, markets=(body,)))
+    return market_report(call.market(body.symbol))
+
+
+@routes.add("POST", "/v1/admin/clock", OPERATING)
+def move_clock(call: Call, body: ClockRequest) -> ClockReport:
+    """Move a manual clock forward. Answers when everything due on the way has happened."""
+    call.venue.advance(to_ns(body.to, "to"), call.caller.trader)
+    return ClockReport(to_text(call.venue.now_ns()))
+
+
+@routes.add("POST", "/v1/admin/snapshot", OPERATING)
+async def take_snapshot(call: Call) -> SnapshotReport:
+    """Answers once a snapshot of everything confirmed is durable."""
+    await call.venue.durable()
+    try:
+        return SnapshotReport(await call.venue.snapshotter.take())
+    except CornhillError as error:
+        raise refusal(Code.RISK_UNAVAILABLE, f"the snapshot failed: {error}") from None

@@ -1,0 +1,91 @@
+"""One HTTP request's way: route, token, role, input, handler, the wait for the disk, answer."""
+
+import math
+from typing import Any
+
+from aiohttp import hdrs, web
+
+from cornhill.gateway.desk import Desk
+from cornhill.gateway.messages import encode
+from cornhill.gateway.rest.requests import (
+    ACCOUNT,
+    bearer_token,
+    parse_body,
+    read_query,
+    receive_body,
+)
+from cornhill.gateway.rest.routing import Call, Route, Router
+from cornhill.model.codes import Code
+from cornhill.model.errors import CornhillError
+from cornhill.model.reports import Problem
+from cornhill.model.translation import Refusal, problem_report, refusal
+from cornhill.venue.venue import Venue
+
+_JSON = {hdrs.CONTENT_TYPE: "application/json"}
+_REVEALING = frozenset({404, 409, 422})
+"""A refusal with one of these statuses reflects the venue's state, so it too waits for the disk."""
+
+
+class Api:
+    def __init__(self, venue: Venue, desk: Desk, routes: list[Route]) -> None:
+        self._venue = venue
+        self._desk = desk
+        self._router = Router(routes)
+
+    async def handle(self, request: web.BaseRequest) -> web.Response:
+        venue = self._venue
+        try:
+            route, arguments = self._router.find(request.method, request.rel_url.raw_path)
+            call = Call(venue, self._desk, request)
+            if not request.content.is_eof():
+                self._admit(call, route)  # before a stranger's body is waited for
+                body = await receive_body(request)
+            else:
+                body = request.content.read_nowait()
+            self._admit(call, route)
+            answer = self._run(call, route, arguments, body)
+            reply = encode(await answer if route.is_async else answer)
+            if route.reflects_state:
+                await venue.durable()
+            return web.Response(body=reply, headers=_JSON)
+        except Refusal as refused:
+            return await self.refuse(request, refused.problem)
+        except CornhillError as error:
+            return await self.refuse(request, problem_report(Code.MALFORMED, str(error)))
+
+    async def refuse(self, request: web.BaseRequest, problem: Problem) -> web.Response:
+        if problem.status in _REVEALING:
+            try:
+                await self._venue.durable()
+            except Refusal as stopped:
+                problem = stopped.problem
+        headers = {"Content-Type": "application/problem+json"}
+        if problem.code is Code.UNAUTHENTICATED:
+            headers["WWW-Authenticate"] = "Bearer"
+        elif problem.code is Code.METHOD_NOT_ALLOWED:
+            headers["Allow"] = self._router.methods(request.rel_url.raw_path)
+        elif problem.status in (429, 503):
+            headers["Retry-After"] = str(math.ceil(problem.retry_after or 1))
+        return web.Response(status=problem.status, body=encode(problem), headers=headers)
+
+    def _admit(self, call: Call, route: Route) -> None:
+        if route.roles is not None:
+            request = call.request
+            token, label = bearer_token(request), request.headers.get(ACCOUNT)
+            call.caller = self._venue.callers.identify(token, label)
+            call.caller.require(route.roles)
+
+    def _run(self, call: Call, route: Route, arguments: dict[str, Any], body: bytes) -> Any:
+        if route.query is not None:
+            arguments["query"] = read_query(call.request, route.query)
+        elif call.request.rel_url.raw_query_string:
+            raise refusal(Code.MALFORMED, "this route takes no query")
+        if route.body is not None:
+            arguments["body"] = parse_body(route, body)
+        elif body:
+            parse_body(route, body)
+        if route.needs_account:
+            self._desk.open_account(call.caller)
+        if route.method == "GET":
+            self._venue.now_ns()  # so that no answer shows what a due timer is about to end
+        return route.handler(call, **arguments)

@@ -1,0 +1,106 @@
+"""API keys, and their exchange for tokens."""
+
+import hmac
+from contextlib import suppress
+from typing import Annotated, Literal
+
+from aiohttp import BasicAuth
+from msgspec import Meta, Struct
+
+from cornhill.access.callers import ANY_ROLE
+from cornhill.access.keyring import new_key
+from cornhill.access.tokens import KEY_TOKEN_SECONDS
+from cornhill.gateway.desk import take_token
+from cornhill.gateway.rest.routing import Call, Fields, Form, Items, Routes
+from cornhill.model.codes import Code
+from cornhill.model.commands import CreateKey, RevokeKey
+from cornhill.model.records import ApiKey, Role
+from cornhill.model.translation import refusal
+
+routes = Routes()
+
+
+class KeyRequest(Fields, kw_only=True):
+    """By default a key has all of its creator's roles."""
+
+    roles: Annotated[list[Role], Meta(min_length=1)] | None = None
+
+
+class KeyReport(Struct):
+    id: str
+    account: str
+    roles: list[Role]
+
+
+class NewKey(KeyReport):
+    """The secret is shown only this once."""
+
+    secret: str
+
+
+class TokenRequest(Form, kw_only=True):
+    """OAuth 2 client credentials. The key may also come by HTTP Basic authentication."""
+
+    grant_type: Literal["client_credentials"]
+    client_id: str = ""
+    client_secret: str = ""
+
+
+class TokenReport(Struct):
+    access_token: str
+    token_type: str = "Bearer"
+    expires_in: int = KEY_TOKEN_SECONDS
+
+
+@routes.add("POST", "/v1/keys", ANY_ROLE)
+def create_key(call: Call, body: KeyRequest) -> NewKey:
+    """A key for the caller's account, with no more rights than the caller."""
+    caller = call.caller
+    take_token(caller.orders)
+    roles = caller.roles if body.roles is None else frozenset(body.roles)
+    if not roles <= caller.roles:
+        raise refusal(Code.FORBIDDEN, "a key cannot have a role that its creator lacks")
+    key = new_key(caller.trader, caller.label, roles, parent=caller.key_id)
+    call.venue.operate(CreateKey(caller.trader, key))
+    return NewKey(key.id, key.account, list(key.roles), call.venue.keyring.secret(key))
+
+
+@routes.add("GET", "/v1/keys", ANY_ROLE)
+def list_keys(call: Call) -> Items[KeyReport]:
+    """The account's keys, without their secrets."""
+    return Items([_report(key) for key in _own_keys(call).values()])
+
+
+@routes.add("DELETE", "/v1/keys/{id}", ANY_ROLE)
+def revoke_key(call: Call, id: str) -> KeyReport:
+    """Revoke a key, its tokens, and every key created with them."""
+    key = _own_keys(call).get(id)
+    if key is None:
+        raise refusal(Code.NOT_FOUND, "this account has no such key")
+    call.venue.operate(RevokeKey(call.caller.trader, id))
+    return _report(key)
+
+
+@routes.add("POST", "/v1/token", None)
+def issue_token(call: Call, body: TokenRequest) -> TokenReport:
+    """Exchange an API key for a bearer token that lasts an hour."""
+    id, secret = body.client_id, body.client_secret
+    with suppress(ValueError):
+        id, secret, _ = BasicAuth.decode(call.request.headers.get("Authorization", ""))
+    key = call.venue.state.keys.get(id)
+    if key is None or not hmac.compare_digest(
+        call.venue.keyring.secret(key).encode(), secret.encode()
+    ):
+        raise refusal(Code.UNAUTHENTICATED, "the key's id or secret is wrong")
+    return TokenReport(call.venue.issuer.issue_to_key(key))
+
+
+def _own_keys(call: Call) -> dict[str, ApiKey]:
+    """Those of the account that have no more rights than the caller."""
+    caller = call.caller
+    keys = call.venue.state.accounts[caller.account].keys
+    return {id: keys[id] for id in sorted(keys) if caller.roles.issuperset(keys[id].roles)}
+
+
+def _report(key: ApiKey) -> KeyReport:
+    return KeyReport(key.id, key.account, list(key.roles))

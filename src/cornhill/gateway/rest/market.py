@@ -1,0 +1,127 @@
+"""Public market data."""
+
+from datetime import datetime
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from cornhill.gateway.rest.routing import Call, Fields, Items, Paging, Routes, items
+from cornhill.model.market import Market
+from cornhill.model.reports import BookReport, MarketReport, TradeReport
+from cornhill.model.times import to_ns, to_text
+from cornhill.model.translation import market_report, trade_report
+from cornhill.store.queries import Candle, CandlesOf, DayOf, Interval, TradesOf
+
+routes = Routes()
+
+
+class BookQuery(Fields, kw_only=True):
+    depth: Annotated[int, Meta(ge=1, le=1_000_000_000)] | None = None
+
+
+class CandleQuery(Paging, kw_only=True):
+    interval: Interval = Interval.MINUTE
+    start: datetime | None = None
+    end: datetime | None = None
+
+
+class CandleReport(Struct):
+    """`volume` is in the base asset, and `value` in the quote."""
+
+    time: str
+    open: str
+    high: str
+    low: str
+    close: str
+    volume: str
+    value: str
+    trades: int
+
+
+class Ticker(Struct):
+    """The best prices, the last trade and the past 24 hours. What does not exist is null."""
+
+    symbol: str
+    time: str
+    bid: str | None
+    bid_size: str | None
+    ask: str | None
+    ask_size: str | None
+    last: str | None
+    open: str | None = None
+    high: str | None = None
+    low: str | None = None
+    volume: str = "0"
+    value: str = "0"
+    trades: int = 0
+
+
+@routes.add("GET", "/v1/markets", None)
+def list_markets(call: Call) -> Items[MarketReport]:
+    """Every market."""
+    markets = call.venue.markets
+    return Items([market_report(markets[symbol]) for symbol in sorted(markets)])
+
+
+@routes.add("GET", "/v1/markets/{symbol}", None)
+def get_market(call: Call, symbol: str) -> MarketReport:
+    """One market."""
+    return market_report(call.market(symbol))
+
+
+@routes.add("GET", "/v1/markets/{symbol}/book", None)
+def get_book(call: Call, symbol: str, query: BookQuery) -> BookReport:
+    """The book: every level, unless `depth` limits them."""
+    return call.venue.publisher.market_data.feeds[call.market(symbol).symbol].book(query.depth)
+
+
+@routes.add("GET", "/v1/markets/{symbol}/trades", None)
+async def list_trades(call: Call, symbol: str, query: Paging) -> Items[TradeReport]:
+    """The market's trades."""
+    market = call.market(symbol)
+    page = await call.venue.ask(TradesOf(symbol, **query.cursor()))
+    return items(page, lambda trade: trade_report(trade, market))
+
+
+@routes.add("GET", "/v1/markets/{symbol}/candles", None)
+async def list_candles(call: Call, symbol: str, query: CandleQuery) -> Items[CandleReport]:
+    """Candles from the first trade until now. One without a trade repeats the last close."""
+    market = call.market(symbol)
+    start_ns = None if query.start is None else to_ns(query.start, "start")
+    end_ns = None if query.end is None else to_ns(query.end, "end")
+    now_ns = call.venue.now_ns()
+    page = await call.venue.ask(
+        CandlesOf(symbol, query.interval, now_ns, start_ns, end_ns, **query.cursor())
+    )
+    return items(page, lambda candle: _candle_report(candle, market))
+
+
+@routes.add("GET", "/v1/markets/{symbol}/ticker", None)
+async def get_ticker(call: Call, symbol: str) -> Ticker:
+    """The best prices, the last trade and the past 24 hours."""
+    venue, market = call.venue, call.market(symbol)
+    now_ns = venue.now_ns()
+    top = venue.publisher.market_data.feeds[symbol].book(depth=1)
+    bid, bid_size = top.bids[0] if top.bids else (None, None)
+    ask, ask_size = top.asks[0] if top.asks else (None, None)
+    trade = venue.state.books[symbol].last_trade
+    last = None if trade is None else market.pip.text(trade.price_pips)
+    ticker = Ticker(symbol, to_text(now_ns), bid, bid_size, ask, ask_size, last)
+    if candle := await venue.ask(DayOf(symbol, now_ns)):
+        day = _candle_report(candle, market)
+        ticker.open, ticker.high, ticker.low = day.open, day.high, day.low
+        ticker.volume, ticker.value, ticker.trades = day.volume, day.value, day.trades
+    return ticker
+
+
+def _candle_report(candle: Candle, market: Market) -> CandleReport:
+    return CandleReport(
+        time=to_text(candle.start_ns),
+        open=market.pip.text(candle.open_pips),
+        high=market.pip.text(candle.high_pips),
+        low=market.pip.text(candle.low_pips),
+        close=market.pip.text(candle.close_pips),
+        volume=market.lot.text(candle.quantity_lots),
+        value=market.quote_unit.text(candle.value),
+        trades=candle.trades,
+    )

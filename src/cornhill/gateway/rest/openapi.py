@@ -1,0 +1,75 @@
+"""The OpenAPI document, written from the routes' own signatures."""
+
+import inspect
+import re
+from typing import Any
+
+import msgspec
+
+from cornhill.gateway.rest.routing import Form, Route
+from cornhill.model.reports import Problem
+
+REFERENCE = "#/components/schemas/{name}"
+ACCOUNT_HEADER = {
+    "name": "X-Cornhill-Account",
+    "in": "header",
+    "description": "Which of the trader's accounts to use.",
+    "schema": {"type": "string", "pattern": "^[A-Za-z0-9_-]{1,64}$", "default": "main"},
+}
+
+Schema = dict[str, Any]
+
+
+def document(routes: list[Route], version: str) -> Schema:
+    kinds = [Problem, *(k for r in routes for k in (r.query, r.body, r.answer) if k is not None)]
+    references, components = msgspec.json.schema_components(kinds, ref_template=REFERENCE)
+    schemas = dict(zip(kinds, references, strict=True))
+    paths: dict[str, Schema] = {}
+    for route in routes:
+        operation = _operation(route, schemas, components)
+        paths.setdefault(route.path, {})[route.method.lower()] = operation
+    queries = {route.query.__name__ for route in routes if route.query is not None}
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "Cornhill", "version": version},
+        "paths": paths,
+        "components": {
+            "schemas": {name: each for name, each in components.items() if name not in queries},
+            "securitySchemes": {"bearer": {"type": "http", "scheme": "bearer"}},
+        },
+    }
+
+
+def _operation(route: Route, schemas: dict[Any, Schema], components: dict[str, Schema]) -> Schema:
+    parameters: list[Schema] = [
+        {"name": name, "in": "path", "required": True, "schema": {"type": "string"}}
+        for name in route.variables
+    ]
+    if route.query is not None:
+        for name, schema in components[route.query.__name__]["properties"].items():
+            # A query has no null: leaving a parameter out means the same.
+            [schema] = [s for s in schema.get("anyOf", [schema]) if s.get("type") != "null"]
+            parameters.append({"name": name, "in": "query", "schema": schema})
+    operation: Schema = {
+        "operationId": route.handler.__name__,
+        "summary": re.sub(r"\s+", " ", inspect.getdoc(route.handler) or ""),
+        "tags": [route.handler.__module__.rpartition(".")[2]],
+        "parameters": parameters,
+        "responses": {
+            "200": _response("Success", "application/json", schemas[route.answer]),
+            "default": _response("A refusal", "application/problem+json", schemas[Problem]),
+        },
+    }
+    if route.roles is not None:
+        operation["security"] = [{"bearer": sorted(route.roles)}]
+        parameters.append(ACCOUNT_HEADER)
+    if route.body is not None:
+        is_form = issubclass(route.body, Form)
+        media = "application/x-www-form-urlencoded" if is_form else "application/json"
+        content = {media: {"schema": schemas[route.body]}}
+        operation["requestBody"] = {"required": True, "content": content}
+    return operation
+
+
+def _response(description: str, media: str, schema: Schema) -> Schema:
+    return {"description": description, "content": {media: {"schema": schema}}}

@@ -1,0 +1,60 @@
+"""Reading a request: its token, its query and its body, each bounded."""
+
+import asyncio
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import parse_qsl
+
+import msgspec
+from aiohttp import HttpVersion11, web
+from aiohttp.http import HttpProcessingError
+from multidict import istr
+
+from cornhill.gateway.messages import MAX_MESSAGE_BYTES
+from cornhill.gateway.rest.routing import Fields, Form, Route
+from cornhill.model.codes import Code
+from cornhill.model.translation import refusal
+
+BODY_SECONDS = 10.0
+AUTHORIZATION = istr("Authorization")
+ACCOUNT = istr("X-Cornhill-Account")
+
+
+def bearer_token(request: web.BaseRequest) -> str:
+    scheme, _, token = request.headers.get(AUTHORIZATION, "").partition(" ")
+    if scheme != "Bearer" and scheme.lower() != "bearer":
+        raise refusal(Code.UNAUTHENTICATED, "send the header Authorization: Bearer TOKEN")
+    return token
+
+
+def read_query(request: web.BaseRequest, cls: type[Fields] | None) -> Any:
+    return _convert(dict(request.query), cls or Fields)
+
+
+def parse_body(route: Route, body: bytes) -> Any:
+    if route.body is not None and issubclass(route.body, Form) and not body.startswith(b"{"):
+        return _convert(dict(parse_qsl(body.decode(errors="replace"))), route.body)
+    return route.read_body(body or b"{}")
+
+
+async def receive_body(request: web.BaseRequest) -> bytes:
+    """For a body that did not arrive with its headers."""
+    try:
+        if (request.content_length or 0) > MAX_MESSAGE_BYTES:
+            raise web.HTTPRequestEntityTooLarge(MAX_MESSAGE_BYTES)
+        if request.version == HttpVersion11 and "Expect" in request.headers:
+            await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+        async with asyncio.timeout(BODY_SECONDS):
+            return await request.read()
+    except web.HTTPRequestEntityTooLarge:
+        raise refusal(Code.TOO_LARGE, f"a body is at most {MAX_MESSAGE_BYTES} bytes") from None
+    except (TimeoutError, HttpProcessingError, web.RequestPayloadError, ConnectionError):
+        detail = f"the body was broken, or took over {BODY_SECONDS:.0f} s to arrive"
+        raise refusal(Code.MALFORMED, detail) from None
+
+
+def _convert(fields: Mapping[str, str], cls: type) -> Any:
+    try:
+        return msgspec.convert(fields, cls, strict=False)
+    except ValueError as error:
+        raise refusal(Code.MALFORMED, str(error)[:300]) from None

@@ -1,0 +1,137 @@
+"""A route is a typed function. Its signature validates requests and writes the OpenAPI document.
+
+A handler takes a `Call`, then any of: the path's variables by name, `query` and `body`.
+"""
+
+import inspect
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Generic, TypeVar, get_type_hints
+from urllib.parse import unquote
+
+from aiohttp import web
+from msgspec import Meta, Struct
+
+from cornhill.access.callers import OPERATING, Caller
+from cornhill.gateway.desk import Desk
+from cornhill.gateway.messages import reader
+from cornhill.model.codes import Code
+from cornhill.model.market import Market
+from cornhill.model.records import Role
+from cornhill.model.translation import refusal
+from cornhill.store.queries import MAX_PAGE, Page
+from cornhill.venue.venue import Venue
+
+Handler = TypeVar("Handler", bound=Callable[..., Any])
+Item = TypeVar("Item")
+Stored = TypeVar("Stored")
+Cursor = Annotated[int, Meta(ge=0, le=2**63 - 1, description="The `next` of the page before.")]
+
+
+class Fields(Struct, forbid_unknown_fields=True, kw_only=True):
+    """A query or body. An unknown field is refused, since ignoring a typo could cancel too much."""
+
+
+class Form(Struct, kw_only=True):
+    """A body that may be form-encoded, and whose unknown fields are ignored, as OAuth requires."""
+
+
+class Paging(Fields, kw_only=True):
+    after: Cursor | None = None
+    limit: Annotated[int, Meta(ge=1, le=MAX_PAGE)] = 100
+    newest_first: bool = False
+
+    def cursor(self) -> dict[str, Any]:
+        return {"after": self.after, "limit": self.limit, "newest_first": self.newest_first}
+
+
+class Items(Struct, Generic[Item]):
+    """`next` is null on the last page."""
+
+    items: list[Item]
+    next: str | None = None
+
+
+def items(page: Page[Stored], report: Callable[[Stored], Item]) -> Items[Item]:
+    cursor = None if page.next is None else str(page.next)
+    return Items([report(item) for item in page.items], cursor)
+
+
+@dataclass(slots=True)
+class Call:
+    """What a handler works with."""
+
+    venue: Venue
+    desk: Desk
+    request: web.BaseRequest
+    caller: Caller = field(init=False)
+    """Unset on a public route."""
+
+    def market(self, symbol: str) -> Market:
+        market = self.venue.markets.get(symbol)
+        if market is None:
+            raise refusal(Code.NOT_FOUND, f"there is no market {symbol[:64]}")
+        return market
+
+
+class Route:
+    def __init__(
+        self,
+        method: str,
+        path: str,
+        roles: frozenset[Role] | None,
+        handler: Callable[..., Any],
+        reflects_state: bool = True,
+    ) -> None:
+        hints = get_type_hints(handler)
+        self.method = method
+        self.path = path
+        self.roles = roles
+        """Any one of these may call it. None is for a public route."""
+        self.handler = handler
+        self.reflects_state = reflects_state
+        """Whether its answer must wait until every command so far is durable."""
+        self.needs_account = roles is not None and roles != OPERATING
+        self.is_async = inspect.iscoroutinefunction(handler)
+        self.variables: list[str] = re.findall(r"{(\w+)}", path)
+        self.pattern = re.compile(re.sub(r"{(\w+)}", r"(?P<\1>[^/]+)", path))
+        self.query: type[Fields] | None = hints.get("query")
+        self.body: Any = hints.get("body")
+        self.answer: Any = hints["return"]
+        self.read_body = reader(self.body or Fields)
+
+
+class Routes(list[Route]):
+    """A group of routes, with the decorator that adds to it."""
+
+    def add(
+        self, method: str, path: str, roles: frozenset[Role] | None
+    ) -> Callable[[Handler], Handler]:
+        def register(handler: Handler) -> Handler:
+            self.append(Route(method, path, roles, handler))
+            return handler
+
+        return register
+
+
+class Router:
+    def __init__(self, routes: list[Route]) -> None:
+        self._routes = routes
+        self._fixed = {(route.method, route.path): route for route in routes if not route.variables}
+        self._varying = [route for route in routes if route.variables]
+
+    def find(self, method: str, path: str) -> tuple[Route, dict[str, Any]]:
+        """The route, and its path's variables. `path` is still percent-encoded."""
+        route = self._fixed.get((method, path))
+        if route is not None:
+            return route, {}
+        for route in self._varying:
+            if route.method == method and (match := route.pattern.fullmatch(path)):
+                return route, {name: unquote(text) for name, text in match.groupdict().items()}
+        if allowed := self.methods(path):
+            raise refusal(Code.METHOD_NOT_ALLOWED, f"this route takes {allowed}")
+        raise refusal(Code.NOT_FOUND, "there is no such route: see /openapi.json")
+
+    def methods(self, path: str) -> str:
+        return ", ".join(sorted({r.method for r in self._routes if r.pattern.fullmatch(path)}))

@@ -1,0 +1,166 @@
+"""The listening socket: HTTP and both WebSockets on one port, with health and status."""
+
+import asyncio
+import itertools
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from functools import cache
+from typing import Any
+
+import structlog
+from aiohttp import WSCloseCode, web
+from msgspec import Struct
+
+from cornhill.access.callers import OPERATING
+from cornhill.gateway.desk import Desk
+from cornhill.gateway.rest import account, admin, keys, market, openapi, orders
+from cornhill.gateway.rest.api import Api
+from cornhill.gateway.rest.routing import Call, Route
+from cornhill.gateway.websocket.market import MarketStream
+from cornhill.gateway.websocket.private import PrivateStream
+from cornhill.gateway.websocket.sockets import Socket, frame
+from cornhill.model import build
+from cornhill.model.codes import Code
+from cornhill.model.errors import CornhillError
+from cornhill.model.streams import Heartbeat
+from cornhill.model.times import to_text
+from cornhill.model.translation import Refusal, problem_report, refusal
+from cornhill.venue.sequencer import QUEUE_SIZE
+from cornhill.venue.venue import Venue
+
+HEARTBEAT_SECONDS = 5
+DRAIN_SECONDS = 10.0
+IDLE_SECONDS = 75.0
+
+log = structlog.get_logger()
+
+
+class Health(Struct):
+    status: str
+    build: str
+    compiled: bool
+    active_connections: int
+
+
+class Status(Struct):
+    """`store_lag` counts confirmed commands that the store has yet to take in."""
+
+    name: str
+    time: str
+    sequence: int
+    queue_room: int
+    store_up: bool
+    store_lag: int
+    subscribers: int
+    private_sockets: int
+    publishing_errors: int
+
+
+class Gateway:
+    def __init__(self, venue: Venue) -> None:
+        desk = Desk(venue)
+        self._venue = venue
+        self._market = MarketStream(venue)
+        self._private = PrivateStream(venue, desk)
+        self._streams = {
+            "/v1/ws/market": self._market.handle,
+            "/v1/ws/private": self._private.handle,
+        }
+        self.routes = [
+            Route("GET", "/v1/health", None, self.get_health, reflects_state=False),
+            Route("GET", "/openapi.json", None, self.get_openapi, reflects_state=False),
+            *market.routes,
+            *orders.routes,
+            *account.routes,
+            *keys.routes,
+            *admin.routes,
+            Route("GET", "/v1/admin/status", OPERATING, self.get_status, reflects_state=False),
+        ]
+        self._document = cache(lambda: openapi.document(self.routes, build.VERSION))
+        self._api = Api(venue, desk, self.routes)
+        self._server = web.Server(
+            self._handle, access_log=None, auto_decompress=False, keepalive_timeout=IDLE_SECONDS
+        )
+
+    @asynccontextmanager
+    async def listening(self, host: str, port: int) -> AsyncIterator[str]:
+        """Serve, yielding the URL. On the way out, requests in progress are answered first."""
+        runner = web.ServerRunner(self._server, shutdown_timeout=DRAIN_SECONDS)
+        await runner.setup()
+        site = web.TCPSite(runner, host, port, backlog=1024)
+        try:
+            await site.start()
+        except OSError as error:
+            cause = error.strerror or error
+            raise CornhillError(
+                f"cannot listen on {host}:{port}: {cause}. Try another --port."
+            ) from None
+        pulse = asyncio.create_task(self._pulse())
+        try:
+            yield f"http://{f'[{host}]' if ':' in host else host}:{runner.addresses[0][1]}"
+        finally:
+            pulse.cancel()
+            await site.stop()
+            await self._close_sockets()
+            await runner.cleanup()
+
+    def get_health(self, call: Call) -> Health:
+        """200 once the exchange is ready."""
+        if self._venue.committer.failure.done():
+            raise refusal(Code.RISK_UNAVAILABLE, "the exchange has stopped")
+        return Health("ok", build.VERSION, build.IS_COMPILED, len(self._server.connections))
+
+    def get_openapi(self, call: Call) -> dict[str, Any]:
+        """This document."""
+        return self._document()
+
+    def get_status(self, call: Call) -> Status:
+        """The sequence, lags, queue room and subscribers."""
+        venue = self._venue
+        return Status(
+            name=venue.name,
+            time=to_text(venue.now_ns()),
+            sequence=venue.committer.sequence,
+            queue_room=max(QUEUE_SIZE - venue.sequencer.queued(), 0),
+            store_up=venue.history.is_up,
+            store_lag=max(venue.committer.sequence - venue.history.sequence, 0),
+            subscribers=len(self._market.sockets),
+            private_sockets=len(self._private.sessions),
+            publishing_errors=venue.publisher.errors + venue.committer.publishing_errors,
+        )
+
+    async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        handle = self._streams.get(request.rel_url.raw_path, self._api.handle)
+        try:
+            return await handle(request)
+        except Refusal as refused:
+            problem = refused.problem
+        except web.HTTPException:
+            problem = problem_report(Code.MALFORMED, "this route is a WebSocket: ask to upgrade")
+        except ConnectionError:
+            raise
+        except Exception:
+            # The path only: a query may hold a token.
+            log.exception("request failed", path=request.path)
+            problem = problem_report(Code.OUTCOME_UNKNOWN, "the request hit a bug, which is logged")
+        return await self._api.refuse(request, problem)
+
+    def _sockets(self) -> list[Socket]:
+        sessions = self._private.sessions
+        return [*self._market.sockets, *(s.socket for s in sessions if s.backlog is None)]
+
+    async def _pulse(self) -> None:
+        for second in itertools.count(1):
+            await asyncio.sleep(1)
+            self._private.check_tokens()
+            if second % HEARTBEAT_SECONDS == 0:
+                heartbeat = frame(Heartbeat(to_text(self._venue.now_ns())))
+                for socket in self._sockets():
+                    socket.write(heartbeat, 1)
+
+    async def _close_sockets(self) -> None:
+        self._private.is_draining = True
+        with suppress(Refusal):
+            await self._venue.durable()
+        for socket in self._sockets():
+            socket.close(WSCloseCode.GOING_AWAY, "the exchange is stopping")

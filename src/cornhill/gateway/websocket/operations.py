@@ -1,0 +1,106 @@
+"""Order entry over the private WebSocket. Each `id` gets one answer, in the order sent."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, assert_never
+
+from msgspec import Meta, Raw, Struct
+
+from cornhill.access.callers import Caller
+from cornhill.gateway.desk import Desk
+from cornhill.gateway.messages import Document, reader
+from cornhill.model.reports import FillReport, OrderReport, Problem
+from cornhill.model.requests import AmendRequest, OrderRequest, Symbol
+from cornhill.model.streams import ErrorMessage
+from cornhill.model.translation import Refusal
+
+RequestId = Annotated[str, Meta(max_length=128)] | int
+
+
+class PlaceOperation(OrderRequest, kw_only=True, tag_field="op", tag="place"):
+    id: RequestId
+
+
+class AmendOperation(AmendRequest, kw_only=True, tag_field="op", tag="amend"):
+    id: RequestId
+    order_id: str | int
+
+
+class CancelOperation(Struct, forbid_unknown_fields=True, tag_field="op", tag="cancel"):
+    id: RequestId
+    order_id: str | int
+
+
+class CancelAllOperation(Struct, forbid_unknown_fields=True, tag_field="op", tag="cancel_all"):
+    id: RequestId
+    symbol: Symbol | None = None
+
+
+class Identified(Struct):
+    id: RequestId
+
+
+class Answer(Struct, omit_defaults=True, gc=False):
+    """An order with its fills, the `items` that a `cancel_all` ended, or an error."""
+
+    id: str | int
+    order: OrderReport | None = None
+    fills: list[FillReport] | None = None
+    items: list[OrderReport] | None = None
+    error: Problem | None = None
+
+
+Operation = PlaceOperation | AmendOperation | CancelOperation | CancelAllOperation
+
+_OPERATION: Any = Operation
+_read_operation: Callable[[Document], Operation] = reader(_OPERATION)
+_read_array = reader(list[Raw])
+_read_id = reader(Identified)
+
+
+class Operations:
+    def __init__(self, desk: Desk, send: Callable[[object], None]) -> None:
+        self._desk = desk
+        self._send = send
+
+    async def run(self, caller: Caller, message: str | bytes) -> None:
+        """Act on one operation or an array of them."""
+        documents: list[Any] = [message]
+        if message.lstrip()[:1] in ("[", b"["):
+            try:
+                documents = _read_array(message)
+            except Refusal as refused:
+                self._send(ErrorMessage(refused.problem))
+                return
+        for document in documents:
+            try:
+                operation = _read_operation(document)
+            except Refusal as refused:
+                self._send(_unreadable(document, refused))
+                continue
+            try:
+                self._send(self._answer(caller, operation))
+            except Refusal as refused:
+                if isinstance(operation, AmendOperation | CancelOperation):
+                    refused = await self._desk.explain(caller, operation.order_id, refused)
+                self._send(Answer(operation.id, error=refused.problem))
+
+    def _answer(self, caller: Caller, operation: Operation) -> Answer:
+        desk = self._desk
+        if isinstance(operation, PlaceOperation):
+            result = desk.place(caller, operation)
+        elif isinstance(operation, CancelOperation):
+            result = desk.cancel(caller, operation.order_id)
+        elif isinstance(operation, AmendOperation):
+            result = desk.amend(caller, operation.order_id, operation)
+        elif isinstance(operation, CancelAllOperation):
+            return Answer(operation.id, items=desk.cancel_all(caller, operation.symbol))
+        else:
+            assert_never(operation)
+        return Answer(operation.id, result.order, result.fills)
+
+
+def _unreadable(document: Document, refused: Refusal) -> Answer | ErrorMessage:
+    try:
+        return Answer(_read_id(document).id, error=refused.problem)
+    except Refusal:
+        return ErrorMessage(refused.problem)

@@ -1,0 +1,168 @@
+"""`/v1/ws/private`: an account's orders, fills and balances as they change, and order entry."""
+
+from functools import partial
+
+from aiohttp import WSCloseCode, WSMsgType, web
+from msgspec import Struct
+
+from cornhill.access.callers import TRADING, Caller
+from cornhill.gateway.desk import Desk
+from cornhill.gateway.rest.requests import ACCOUNT, bearer_token, read_query
+from cornhill.gateway.rest.routing import Cursor, Fields
+from cornhill.gateway.websocket.operations import Operations
+from cornhill.gateway.websocket.sockets import Outbox, Socket, frame
+from cornhill.model.codes import Code
+from cornhill.model.entries import Event
+from cornhill.model.events import Deleted
+from cornhill.model.streams import BalanceMessage, FillMessage, OrderMessage, Resumed
+from cornhill.model.translation import Refusal, fill_report, order_report, refusal
+from cornhill.store.queries import MAX_CHANGES, ChangesOf
+from cornhill.venue import queries
+from cornhill.venue.venue import Venue
+
+MAX_BEHIND = 200_000
+MAX_HELD = 20_000
+"""With this many messages waiting for the disk, a client's next request waits too."""
+
+
+class Options(Fields, kw_only=True):
+    access_token: str | None = None
+    account: str | None = None
+    """The account's label, for a browser, which cannot set a header."""
+    after: Cursor | None = None
+    """First send what happened after this sequence."""
+    stream: bool = True
+    """False is for order entry alone."""
+
+
+class Credentials(Struct):
+    token: str
+    label: str | None
+
+
+class Session:
+    def __init__(self, venue: Venue, socket: Socket, credentials: Credentials) -> None:
+        self.socket = socket
+        self.outbox = Outbox(venue.committer, self._deliver)
+        self.backlog: list[tuple[bytes, int]] | None = []
+        """What is published before the socket is open and caught up."""
+        self._identify = partial(venue.callers.identify, credentials.token, credentials.label)
+
+    def caller(self) -> Caller | None:
+        """None, and the socket closes, once its token has expired or been revoked."""
+        try:
+            return self._identify()
+        except Refusal as refused:
+            self.socket.close(WSCloseCode.POLICY_VIOLATION, refused.problem.detail)
+            return None
+
+    def go_live(self, missed: list[object]) -> None:
+        backlog, self.backlog = self.backlog or [], None
+        for frames, count in [(b"".join(map(frame, missed)), len(missed)), *backlog]:
+            self.socket.write(frames, count)
+
+    def _deliver(self, frames: bytes, count: int) -> None:
+        if self.backlog is None:
+            self.socket.write(frames, count)
+        else:
+            self.backlog.append((frames, count))
+
+
+class PrivateStream:
+    def __init__(self, venue: Venue, desk: Desk) -> None:
+        self.sessions: set[Session] = set()
+        self.is_draining = False
+        """While the server stops, it answers what it has begun and begins nothing more."""
+        self._venue = venue
+        self._desk = desk
+        self._streaming: dict[str, list[Session]] = {}  # by account
+        venue.publisher.observers.append(self._observe)
+        venue.publisher.resynchronisers.append(self._resynchronise)
+
+    async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        options: Options = read_query(request, Options)
+        token = options.access_token or bearer_token(request)
+        credentials = Credentials(token, request.headers.get(ACCOUNT, options.account))
+        caller = self._venue.callers.identify(credentials.token, credentials.label)
+        caller.require(TRADING)
+        self._desk.open_account(caller)
+
+        session = Session(self._venue, Socket(request, MAX_BEHIND), credentials)
+        self.sessions.add(session)
+        if options.stream:
+            self._listen(caller.account, [*self._streaming.get(caller.account, []), session])
+        try:
+            missed = await self._missed(caller.account, options.after)
+            await session.socket.response.prepare(request)
+            session.go_live(missed)
+            await self._serve(session)
+        finally:
+            self.sessions.discard(session)
+            others = [s for s in self._streaming.get(caller.account, []) if s is not session]
+            self._listen(caller.account, others)
+        return session.socket.response
+
+    def check_tokens(self) -> None:
+        for session in self.sessions:
+            if session.backlog is None:
+                session.caller()
+
+    async def _serve(self, session: Session) -> None:
+        operations = Operations(self._desk, session.outbox.send)
+        async for message in session.socket.response:
+            if message.type is WSMsgType.ERROR or (caller := session.caller()) is None:
+                break
+            if not self.is_draining:
+                await operations.run(caller, message.data)
+            if session.outbox.held >= MAX_HELD:
+                await self._venue.durable()
+
+    def _listen(self, account: str, sessions: list[Session]) -> None:
+        listeners = self._venue.publisher.listeners
+        if not sessions:
+            self._streaming.pop(account, None)
+            listeners.pop(account, None)
+            return
+        self._streaming[account] = sessions
+        only = sessions[0].outbox.send
+        listeners[account] = only if len(sessions) == 1 else partial(_send_to_all, sessions)
+
+    async def _missed(self, account: str, after: int | None) -> list[object]:
+        """Each fill since `after`, each changed order as it stands, and every balance."""
+        if after is None:
+            return []
+        venue, until = self._venue, self._venue.state.step.sequence
+        if after > until:
+            raise refusal(Code.MALFORMED, f"sequence {after} has not happened yet")
+        balances = queries.balances(venue.state, account)
+        changes = await venue.ask(ChangesOf(account, after, until))
+        if changes.is_too_many:
+            detail = f"over {MAX_CHANGES} changes were missed: connect afresh and read them by HTTP"
+            raise refusal(Code.TOO_LATE, detail)
+        markets = venue.markets
+        history: list[FillMessage | OrderMessage] = [
+            FillMessage(f.sequence, fill_report(f.trade, f.is_maker, markets[f.trade.symbol]))
+            for f in changes.fills
+        ]
+        history += [
+            OrderMessage(order.sequence, order_report(order, markets[order.terms.symbol]))
+            for order in changes.orders
+        ]
+        return [
+            *sorted(history, key=lambda message: message.sequence),
+            *(BalanceMessage(until, asset, b.total, b.held) for asset, b in balances.items()),
+            Resumed(until),
+        ]
+
+    def _observe(self, event: Event) -> None:
+        if isinstance(event, Deleted) and event.kind == "key":
+            self._venue.committer.when_durable(self.check_tokens)
+
+    def _resynchronise(self) -> None:
+        for session in self.sessions:
+            session.socket.close(WSCloseCode.INTERNAL_ERROR, "connect again and resume")
+
+
+def _send_to_all(sessions: list[Session], message: object) -> None:
+    for session in sessions:
+        session.outbox.send(message)

@@ -1,0 +1,106 @@
+"""The sending half of a WebSocket: held until durable, written once a batch, and bounded."""
+
+import asyncio
+import struct
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+
+from aiohttp import WSCloseCode, web
+
+from cornhill.gateway.messages import MAX_MESSAGE_BYTES, encode
+from cornhill.venue.committer import Batch, Committer
+
+MAX_UNREAD_BYTES = 32 << 20
+CLOSE_SECONDS = 2.0
+
+_SHORT = struct.Struct("!BB").pack
+_MEDIUM = struct.Struct("!BBH").pack
+_LONG = struct.Struct("!BBQ").pack
+_TEXT = 0x81
+
+
+def frame(message: object) -> bytes:
+    """A message as a text frame (RFC 6455, 5.2).
+
+    aiohttp would frame it again for every subscriber, and write each message separately.
+    """
+    payload = encode(message)
+    size = len(payload)
+    if size < 126:
+        return _SHORT(_TEXT, size) + payload
+    if size < 1 << 16:
+        return _MEDIUM(_TEXT, 126, size) + payload
+    return _LONG(_TEXT, 127, size) + payload
+
+
+class Outbox:
+    """Gathers messages for the open batch, and delivers them together once it is durable."""
+
+    def __init__(self, committer: Committer, deliver: Callable[[bytes, int], None]) -> None:
+        self._committer = committer
+        self._deliver = deliver
+        self._batch: Batch | None = None
+        self._frames: list[bytes] = []
+        self.held = 0
+
+    def send(self, message: object) -> None:
+        if self._batch is not self._committer.batch:
+            self._batch, self._frames = self._committer.batch, []
+            self._committer.when_durable(partial(self._flush, self._frames))
+        self._frames.append(frame(message))
+        self.held += 1
+
+    def then(self, action: Callable[[], None]) -> None:
+        """Run `action` after the messages sent so far are delivered, and before any later one."""
+        self._batch = None
+        self._committer.when_durable(action)
+
+    def _flush(self, frames: list[bytes]) -> None:
+        self.held -= len(frames)
+        self._deliver(b"".join(frames), len(frames))
+
+
+class Socket:
+    """One client. It is cut off once `max_behind` messages, or 32 MiB, wait for it to read."""
+
+    def __init__(self, request: web.BaseRequest, max_behind: int) -> None:
+        self.response = web.WebSocketResponse(
+            timeout=CLOSE_SECONDS, max_msg_size=MAX_MESSAGE_BYTES, compress=False
+        )
+        assert request.transport is not None
+        self._transport: asyncio.Transport = request.transport
+        self._max_behind = max_behind
+        self._unread: deque[tuple[int, int]] = deque()  # the bytes and messages of each write
+        self._unread_bytes = 0
+        self._behind = 0
+        self._closing: asyncio.Task[None] | None = None
+
+    def write(self, frames: bytes, count: int) -> None:
+        transport = self._transport
+        if self._closing is not None or transport.is_closing():
+            return
+        if self._unread and self._is_too_slow():
+            transport.abort()
+            return
+        transport.write(frames)
+        if transport.get_write_buffer_size():
+            self._unread.append((len(frames), count))
+            self._unread_bytes += len(frames)
+            self._behind += count
+
+    def close(self, code: WSCloseCode, reason: str) -> None:
+        if self._closing is None:
+            self._closing = asyncio.create_task(self._close(code, reason))
+
+    async def _close(self, code: WSCloseCode, reason: str) -> None:
+        asyncio.get_running_loop().call_later(CLOSE_SECONDS, self._transport.abort)
+        await self.response.close(code=code, message=reason.encode(), drain=False)
+
+    def _is_too_slow(self) -> bool:
+        waiting = self._transport.get_write_buffer_size()
+        while self._unread and self._unread_bytes - self._unread[0][0] >= waiting:
+            size, count = self._unread.popleft()
+            self._unread_bytes -= size
+            self._behind -= count
+        return self._behind >= self._max_behind or waiting > MAX_UNREAD_BYTES

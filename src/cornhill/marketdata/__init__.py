@@ -1,0 +1,1 @@
+"""Public depth and trades, derived from events alone."""

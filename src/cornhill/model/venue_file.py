@@ -1,0 +1,66 @@
+"""`venue.toml`, read as the command that defines the venue."""
+
+import difflib
+import tomllib
+from collections.abc import Iterable
+from decimal import Decimal
+from typing import Any, TypeVar
+
+import msgspec
+
+from cornhill.model.commands import Define
+from cornhill.model.definition import Asset, Input, Limit, Listing, Settings
+from cornhill.model.errors import CornhillError
+
+Table = TypeVar("Table", bound=Input)
+
+_SECTIONS = ("assets", "markets", "limits")
+
+
+def parse(text: str, actor: str = "venue.toml") -> Define:
+    """Raises `CornhillError`, naming the table and the key at fault."""
+    try:
+        document = tomllib.loads(text, parse_float=Decimal)
+    except (ValueError, RecursionError) as error:
+        raise CornhillError(f"this is not valid TOML: {error}") from None
+    _refuse_unknown(document, [*Settings.__struct_fields__, *_SECTIONS], "at the top")
+
+    top = {key: value for key, value in document.items() if key not in _SECTIONS}
+    assets = _section(document, "assets", dict[str, dict[str, Any]], "USD = { decimals = 2 }")
+    return Define(
+        actor,
+        _table(top, Settings, "at the top"),
+        tuple(_table({**assets[name], "name": name}, Asset, f"in asset {name}") for name in assets),
+        _tables(document, "markets", Listing),
+        _tables(document, "limits", Limit),
+    )
+
+
+def _section(document: dict[str, Any], name: str, shape: Any, example: str) -> Any:
+    try:
+        return msgspec.convert(document[name], shape) if name in document else ()
+    except msgspec.ValidationError:
+        raise CornhillError(f"write each of the {name} as {example}") from None
+
+
+def _tables(document: dict[str, Any], name: str, cls: type[Table]) -> tuple[Table, ...]:
+    tables = _section(document, name, list[dict[str, Any]], f"a [[{name}]] table")
+    return tuple(
+        _table(table, cls, f"in [[{name}]] number {number}")
+        for number, table in enumerate(tables, start=1)
+    )
+
+
+def _table(table: dict[str, Any], cls: type[Table], where: str) -> Table:
+    _refuse_unknown(table, cls.__struct_fields__, where)
+    try:
+        return msgspec.convert(table, cls)
+    except msgspec.ValidationError as error:
+        raise CornhillError(f"{where}: {str(error).replace('`$.', '`')}") from None
+
+
+def _refuse_unknown(table: dict[str, Any], known: Iterable[str], where: str) -> None:
+    for key in table:
+        if key not in known:
+            [nearest] = difflib.get_close_matches(key.lower(), known, n=1, cutoff=0)
+            raise CornhillError(f"unknown key {key!r} {where}: the nearest known is {nearest!r}")

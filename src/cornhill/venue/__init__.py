@@ -1,0 +1,1 @@
+"""One running environment, and the same exchange as a library."""

@@ -1,0 +1,146 @@
+"""The exchange as a library: the server's core and gate, with no server, files or real clock."""
+
+from datetime import datetime
+from decimal import Decimal
+from typing import Any, final
+
+import msgspec
+
+from cornhill.core.engine import Engine
+from cornhill.marketdata.depth import CHECKED_LEVELS, checksum, side_text
+from cornhill.model import venue_file
+from cornhill.model.codes import Code
+from cornhill.model.commands import CancelAll, Command, MoveFunds, OpenAccount, Tick
+from cornhill.model.entries import Event
+from cornhill.model.events import unknown_order
+from cornhill.model.market import Market
+from cornhill.model.orders import Cancel
+from cornhill.model.records import account_id
+from cornhill.model.reports import AccountReport, BookReport, OrderReport, Result
+from cornhill.model.requests import AmendRequest, OrderRequest
+from cornhill.model.times import to_datetime, to_ns, to_text
+from cornhill.model.translation import (
+    accepted,
+    amend_command,
+    amount_units,
+    order_number,
+    order_report,
+    order_reports,
+    outcome,
+    place_command,
+    refusal,
+    rejection,
+)
+from cornhill.venue import queries
+
+
+@final
+class Exchange:
+    """The same calls always give the same results. Time moves only by `advance`."""
+
+    def __init__(self, definition: str) -> None:
+        """`definition` is the text of a `venue.toml`. Time begins at its `start`, or in 1970."""
+        seed = venue_file.parse(definition)
+        start = None if seed.settings is None else seed.settings.start
+        self._engine = Engine()
+        self._now_ns = 0 if start is None else to_ns(start)
+        self.markets: dict[str, Market] = self._engine.state.markets
+        accepted(self.submit(seed), self.markets)
+
+    def trader(self, name: str, label: str = "main") -> "Trader":
+        """One of a trader's accounts, which exists from now on."""
+        accepted(self.submit(OpenAccount(name, label)), self.markets)
+        return Trader(self, name, label)
+
+    def submit(self, command: Command) -> list[Event]:
+        """Run any command and return its events, in pips and lots. This is the fast way in."""
+        return self._engine.apply(command, self._now_ns)
+
+    def book(self, symbol: str, depth: int | None = None) -> BookReport:
+        """With no feed to count, `seq` is the number of commands so far."""
+        state = self._engine.state
+        book = state.books.get(symbol)
+        if book is None:
+            raise refusal(Code.UNKNOWN_SYMBOL, f"there is no market {symbol}")
+        wanted = None if depth is None else max(depth, CHECKED_LEVELS)
+        bids = queries.levels(book.bids, book.market, wanted)
+        asks = queries.levels(book.asks, book.market, wanted)
+        check = checksum(side_text(bids), side_text(asks))
+        return BookReport(symbol, state.step.sequence, bids[:depth], asks[:depth], check)
+
+    @property
+    def now(self) -> datetime:
+        return to_datetime(self._now_ns)
+
+    def advance(self, to: datetime) -> list[Event]:
+        """Move time forward, and return the events of everything that was due on the way."""
+        time_ns = to_ns(to)
+        if time_ns < self._now_ns:
+            detail = f"time only moves forward from {to_text(self._now_ns)}"
+            raise refusal(Code.WRONG_SETTING, detail)
+        events: list[Event] = []
+        while self._engine.due_ns <= time_ns:
+            events += self._engine.apply(Tick(), self._engine.due_ns)
+        self._now_ns = time_ns
+        return events
+
+
+@final
+class Trader:
+    """An account, with the fields and answers of the HTTP API. A rejection raises `Refusal`."""
+
+    def __init__(self, exchange: Exchange, name: str, label: str) -> None:
+        self.id = account_id(name, label)
+        self.name = name
+        self.label = label
+        self._exchange = exchange
+        self._state = exchange._engine.state
+
+    def deposit(self, asset: str, amount: Decimal | str | int) -> None:
+        """A negative amount withdraws."""
+        units = amount_units(_read(amount, Decimal), asset, self._state.assets)
+        transfer_id = f"deposit-{self._state.step.sequence}"
+        command = MoveFunds(self.name, transfer_id, self.id, asset, units)
+        accepted(self._exchange.submit(command), self._state.markets)
+
+    def place(self, **fields: object) -> Result:
+        request: OrderRequest = _read(fields, OrderRequest)
+        market = self._state.markets.get(request.symbol)
+        return self._outcome(place_command(request, self.id, self.name, market))
+
+    def amend(self, order_id: str | int, **fields: object) -> Result:
+        request, number = _read(fields, AmendRequest), order_number(order_id)
+        market = queries.market_of_order(self._state, self.id, number)
+        return self._outcome(amend_command(request, self.id, self.name, number, market))
+
+    def cancel(self, order_id: str | int) -> Result:
+        return self._outcome(Cancel(self.id, self.name, order_number(order_id)))
+
+    def cancel_all(self, symbol: str | None = None) -> list[OrderReport]:
+        markets = self._state.markets
+        events = self._exchange.submit(CancelAll(self.id, self.name, symbol))
+        return order_reports(accepted(events, markets), markets)
+
+    def order(self, order_id: str | int) -> OrderReport:
+        order = queries.order(self._state, self.id, order_number(order_id))
+        if order is None:
+            raise rejection(unknown_order(order_id), self._state.markets)
+        return order_report(order, self._state.markets[order.terms.symbol])
+
+    def orders(self, symbol: str | None = None) -> list[OrderReport]:
+        """The working ones, oldest first."""
+        orders: list[Event] = list(queries.working_orders(self._state, self.id, symbol))
+        return order_reports(orders, self._state.markets)
+
+    def account(self) -> AccountReport:
+        return queries.account(self._state, self.name, self.label, self.name)
+
+    def _outcome(self, command: Command) -> Result:
+        return outcome(self._exchange.submit(command), self._state.markets)
+
+
+def _read(value: object, cls: type) -> Any:
+    try:
+        return msgspec.convert(value, cls)
+    except msgspec.ValidationError as error:
+        raise refusal(Code.MALFORMED, str(error)) from None

@@ -1,0 +1,126 @@
+"""Answers from the live state, for the gateways and the library alike."""
+
+from collections.abc import Iterator
+from itertools import dropwhile
+
+from cornhill.core.book.ladder import Ladder
+from cornhill.core.risk.credit import Usage
+from cornhill.core.state import State
+from cornhill.model.commands import Define
+from cornhill.model.definition import Scope
+from cornhill.model.events import Order
+from cornhill.model.market import Market, smallest_unit
+from cornhill.model.records import account_id
+from cornhill.model.reports import (
+    AccountReport,
+    BalanceReport,
+    LimitReport,
+    PriceLevel,
+    UsageReport,
+)
+
+
+def definition(state: State) -> Define:
+    """The venue as it stands, in the form that `venue.toml` takes."""
+    return Define(
+        "journal",
+        state.settings,
+        tuple(state.assets[name] for name in sorted(state.assets)),
+        tuple(state.markets[symbol].listing for symbol in sorted(state.markets)),
+        tuple(state.credit.caps[key].limit for key in sorted(state.credit.caps)),
+    )
+
+
+def account(state: State, trader: str, label: str, connection: str) -> AccountReport:
+    id = account_id(trader, label)
+    scopes = {Scope.CONNECTION: connection, Scope.TRADER: trader, Scope.ACCOUNT: id}
+    currencies = sorted({currency for _, _, currency in state.credit.caps})
+    usages = [state.credit.usage(*scope, name) for name in currencies for scope in scopes.items()]
+    limits = [_limit(state, usage) for usage in usages if usage.cap is not None]
+    return AccountReport(id, trader, label, balances(state, id), limits)
+
+
+def balances(state: State, account: str) -> dict[str, BalanceReport]:
+    """Of every asset, so that a missing one never has to be read as zero."""
+    return {asset: balance(state, account, asset) for asset in sorted(state.assets)}
+
+
+def balance(state: State, account: str, asset: str) -> BalanceReport:
+    purse = state.ledger.purses.get(account, {}).get(asset)
+    if purse is None:
+        return BalanceReport("0", "0")
+    unit = smallest_unit(state.assets[asset])
+    return BalanceReport(unit.text(purse.total), unit.text(purse.held))
+
+
+def _limit(state: State, usage: Usage) -> LimitReport:
+    cap, unit = usage.cap, smallest_unit(state.assets[usage.currency])
+    assert cap is not None
+    return LimitReport(
+        scope=cap.limit.scope,
+        id=usage.id,
+        currency=usage.currency,
+        notional=unit.text(cap.notional),
+        order_notional=unit.text(cap.order_notional),
+        open_orders=cap.open_orders,
+        available=unit.text(max(cap.notional - usage.reserved - usage.spent, 0)),
+        usage=UsageReport(unit.text(usage.reserved), unit.text(usage.spent), usage.open_orders),
+    )
+
+
+def order(state: State, account: str, order_id: int) -> Order | None:
+    """None if the account never had it, or the core has forgotten it."""
+    owner = state.accounts.get(account)
+    return None if owner is None else owner.find(order_id)
+
+
+def order_by_client_id(state: State, account: str, client_order_id: str) -> Order | None:
+    owner = state.accounts.get(account)
+    return None if owner is None else owner.find_by_client_id(client_order_id)
+
+
+def market_of_order(state: State, account: str, order_id: int) -> Market | None:
+    """None unless the order is working."""
+    owner = state.accounts.get(account)
+    working = None if owner is None else owner.working.get(order_id)
+    return None if working is None else working.seat.book.market
+
+
+def working_orders(
+    state: State,
+    account: str,
+    symbol: str | None = None,
+    after: int | None = None,
+    newest_first: bool = False,
+) -> Iterator[Order]:
+    """In order of id, starting past the id `after`."""
+    owner = state.accounts.get(account)
+    if owner is None:
+        return
+    ids = reversed(owner.working) if newest_first else iter(owner.working)
+    if after is not None:
+        ids = dropwhile(after.__le__ if newest_first else after.__ge__, ids)
+    for id in ids:
+        found = owner.working[id].order
+        if symbol is None or found.terms.symbol == symbol:
+            yield found
+
+
+def all_working_orders(state: State) -> list[Order]:
+    return [
+        working.order for owner in state.accounts.values() for working in owner.working.values()
+    ]
+
+
+def levels(ladder: Ladder, market: Market, depth: int | None) -> list[PriceLevel]:
+    """One side's public depth, read from the book itself rather than derived from events."""
+    found: list[PriceLevel] = []
+    level = ladder.best
+    while level is not None and (depth is None or len(found) < depth):
+        lots, working = 0, level.first
+        while working is not None:
+            lots += working.order.remaining_lots
+            working = working.next
+        found.append((market.pip.text(level.price_pips), market.lot.text(lots)))
+        level = ladder.behind(level)
+    return found

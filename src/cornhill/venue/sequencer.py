@@ -1,0 +1,89 @@
+"""Gives each command its place and its time, runs it, and hands it to the journal."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Final, final
+
+from cornhill.core.engine import Engine
+from cornhill.model.codec import encode_entry
+from cornhill.model.codes import Code
+from cornhill.model.commands import Command, Tick
+from cornhill.model.entries import Event
+from cornhill.model.times import NEVER_NS
+from cornhill.model.translation import refusal
+from cornhill.venue.clocks import Clock
+from cornhill.venue.committer import Committer, outcome_unknown
+
+QUEUE_SIZE: Final = 50_000
+"""The most commands that may wait for the disk before new orders are refused."""
+URGENT_QUEUE_SIZE: Final = 100_000
+"""Cancels and an operator's commands keep the room beyond that."""
+LONGEST_SLEEP_SECONDS: Final = 1.0
+"""The wall clock can jump, so it is read at least this often."""
+
+
+@final
+class Sequencer:
+    def __init__(
+        self,
+        engine: Engine,
+        clock: Clock,
+        committer: Committer,
+        publish: Callable[[list[Event]], None],
+    ) -> None:
+        self.engine = engine
+        self.clock = clock
+        self.committer = committer
+        self.publish = publish
+        self.alarm: asyncio.TimerHandle | None = None
+        self.alarm_ns = NEVER_NS
+
+    def submit(self, command: Command, is_urgent: bool = False) -> list[Event]:
+        """Run a command now. Its events must not be shown until the committer says so."""
+        if self.queued() >= (URGENT_QUEUE_SIZE if is_urgent else QUEUE_SIZE):
+            raise refusal(Code.RISK_UNAVAILABLE, "too many commands wait for the disk: try again")
+        return self._run(command, self.catch_up())
+
+    def catch_up(self) -> int:
+        """Run every timer that is due, each at its own time, and return the time."""
+        now_ns = max(self.clock.now_ns(), self.engine.state.step.time_ns)
+        while self.engine.due_ns <= now_ns:
+            self._run(Tick(), self.engine.due_ns)
+        return now_ns
+
+    def queued(self) -> int:
+        return self.engine.state.step.sequence - self.committer.sequence
+
+    def set_alarm(self) -> None:
+        self.stop()
+        self.alarm_ns = self.engine.due_ns
+        seconds = self.clock.seconds_until(self.alarm_ns)
+        if seconds is not None:
+            loop = asyncio.get_running_loop()
+            self.alarm = loop.call_later(min(seconds, LONGEST_SLEEP_SECONDS), self._ring)
+
+    def stop(self) -> None:
+        if self.alarm is not None:
+            self.alarm.cancel()
+
+    def _ring(self) -> None:
+        if not self.committer.failure.done():
+            self.catch_up()
+            self.set_alarm()
+
+    def _run(self, command: Command, time_ns: int) -> list[Event]:
+        committer = self.committer
+        if committer.failure.done():
+            raise refusal(Code.RISK_UNAVAILABLE, "the exchange has stopped, and did nothing")
+        try:
+            events = self.engine.apply(command, time_ns)
+            entry = encode_entry(self.engine.state.step.sequence, time_ns, command, events)
+        except Exception as error:
+            # The state may be half changed. The journal is not, and a restart goes on from it.
+            committer.fail(error)
+            raise outcome_unknown() from error
+        committer.add(entry)
+        self.publish(events)
+        if self.engine.due_ns < self.alarm_ns:
+            self.set_alarm()
+        return events
