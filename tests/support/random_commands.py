@@ -53,7 +53,7 @@ MIX = {
     "place": 600,
     "retry": 30,
     "buy_with_the_last_credit": 6,
-    "buy_with_the_last_funds": 10,
+    "buy_with_the_last_funds": 16,
     "amend": 170,
     "cancel": 50,
     "cancel_all": 10,
@@ -179,14 +179,19 @@ class _Crowd:
         yield commands.Define("ops", limits=(replace(limit, enabled=False),))
 
     def buy_with_the_last_funds(self):
-        """The account is left the price of one lot at the best ask, with or without the fee."""
+        """The account is left the price of one lot at the best ask, give or take the fee."""
         account, market = self._any(*TRADERS), self._market()
+        route = (account, TRADERS[account], market.symbol)
         ask = self.engine.state.books[market.symbol].asks.best
-        value = market.lot_value(ask.price_pips if ask else 200)
-        keep = value + self._any(0, market.taker_fee.rounded_up(value))
+        pips, shape = ask.price_pips if ask else 200, None
+        if self._chance(0.5):  # an order of its own then stands in the way
+            shape = Shape(self_trade=self._any(SelfTrade.CANCEL_RESTING, *SelfTrade))
+            yield Place(*route, Side.SELL, pips - 2, 1)
+        value = market.lot_value(pips)
+        keep = value + self._any(-1, 0, market.taker_fee.rounded_up(value))
         excess = self.engine.state.ledger.purse(account, market.quote).free - keep
         yield self._move(account, market.quote, -excess)
-        yield Place(account, TRADERS[account], market.symbol, Side.BUY, 0, 1, type=OrderType.MARKET)
+        yield Place(*route, Side.BUY, 0, 1, type=OrderType.MARKET, shape=shape)
         yield self._move(account, market.quote, excess)
 
     def amend(self):
