@@ -77,7 +77,7 @@ class Server:
 
     def start(self):
         self.launch()
-        while not (found := re.search(r"listening on http://\S+:(\d+)", self.log.read_text())):
+        while not (found := re.search(r"listening on http://[\d.]+:(\d+)", self.log.read_text())):
             assert self.process.poll() is None, self.log.read_text()
             time.sleep(0.01)
         self.port = int(found[1])
