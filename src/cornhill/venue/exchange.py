@@ -7,6 +7,7 @@ from typing import Any, final
 import msgspec
 
 from cornhill.core.engine import Engine
+from cornhill.core.state import State
 from cornhill.marketdata.depth import CHECKED_LEVELS, checksum, side_text
 from cornhill.model import venue_file
 from cornhill.model.codes import Code
@@ -44,7 +45,8 @@ class Exchange:
         start = None if seed.settings is None else seed.settings.start
         self._engine = Engine()
         self._now_ns = 0 if start is None else to_ns(start)
-        self.markets: dict[str, Market] = self._engine.state.markets
+        self.state: State = self._engine.state  # to read only
+        self.markets: dict[str, Market] = self.state.markets
         accepted(self.submit(seed), self.markets)
 
     def trader(self, name: str, label: str = "main") -> "Trader":
@@ -58,7 +60,7 @@ class Exchange:
 
     def book(self, symbol: str, depth: int | None = None) -> BookReport:
         """With no feed to count, `seq` is the number of commands so far."""
-        state = self._engine.state
+        state = self.state
         book = state.books.get(symbol)
         if book is None:
             raise refusal(Code.UNKNOWN_SYMBOL, f"there is no market {symbol}")
@@ -94,7 +96,7 @@ class Trader:
         self.name = name
         self.label = label
         self._exchange = exchange
-        self._state = exchange._engine.state
+        self._state = exchange.state
 
     def deposit(self, asset: str, amount: Decimal | str | int) -> None:
         """A negative amount withdraws."""
