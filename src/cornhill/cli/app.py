@@ -44,6 +44,21 @@ def main() -> None:
 
 
 @app.command()
+def demo(
+    data: Data = Path("cornhill-demo"),
+    port: Port = DEFAULT_PORT,
+    seed: Annotated[int, typer.Option(help="The same seed, the same market.", metavar="N")] = 1,
+    no_bots: Annotated[
+        bool, typer.Option("--no-bots", help="A still market: orders rest, and nothing moves.")
+    ] = False,
+) -> None:
+    """Run a living market, and print funded keys and a first order to paste."""
+    from cornhill.cli import demo, serving
+
+    serving.run(demo.run(data, port, seed, has_bots=not no_bots))
+
+
+@app.command()
 def init(file: Path) -> None:
     """Write a commented venue.toml."""
     if file.exists():

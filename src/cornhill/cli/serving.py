@@ -32,7 +32,7 @@ def serve(file: Path, data: Path, host: str, port: int, behind_proxy: bool) -> N
 
     async def main() -> None:
         async with Venue.open(seed, data) as venue, Gateway(venue).listening(host, port) as url:
-            await until_stopped(venue, url)
+            await until_stopped(venue, url, stop_on_signals())
 
     run(main())
 
@@ -55,11 +55,17 @@ def run(main: Coroutine[Any, Any, None]) -> None:
     uvloop.run(main)
 
 
-async def until_stopped(venue: Venue, url: str) -> None:
-    """Returns on SIGTERM or SIGINT. Raises `CornhillError` if the venue stops itself."""
-    stop, failure = asyncio.Event(), venue.committer.failure
+def stop_on_signals() -> asyncio.Event:
+    """From now on SIGTERM and SIGINT only set this event, so neither can cut a command in two."""
+    stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    return stop
+
+
+async def until_stopped(venue: Venue, url: str, stop: asyncio.Event) -> None:
+    """Raises `CornhillError` if the venue stops itself."""
+    failure = venue.committer.failure
     failure.add_done_callback(lambda _: stop.set())
     log.info(
         f"listening on {url}",

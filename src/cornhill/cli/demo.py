@@ -1,0 +1,107 @@
+"""Runs the demo market, and tells its user how to trade on it."""
+
+import asyncio
+import json
+from datetime import timedelta
+from pathlib import Path
+
+import structlog
+from msgspec.structs import replace
+
+from cornhill.access.keyring import new_key
+from cornhill.cli import serving
+from cornhill.gateway.server import Gateway
+from cornhill.model import venue_file
+from cornhill.model.commands import CreateKey
+from cornhill.model.errors import CornhillError
+from cornhill.model.records import ApiKey, Role, account_id
+from cornhill.model.times import DAY_NS, HOUR_NS
+from cornhill.simulation import demo
+from cornhill.simulation.schedule import Schedule
+from cornhill.venue.clocks import ManualClock, WallClock
+from cornhill.venue.venue import Venue
+
+TOKEN_SECONDS = 365 * 86_400
+KEY_PREFIX = "demo-"
+FIRST_ORDER = {"symbol": "BTC-USD", "side": "buy", "type": "market", "quantity": "0.01"}
+
+log = structlog.get_logger()
+
+
+async def run(data: Path, port: int, seed: int, has_bots: bool) -> None:
+    stop = serving.stop_on_signals()
+    past = ManualClock(WallClock().now_ns() - DAY_NS)
+    async with Venue.open(venue_file.parse(demo.DEFINITION), data, wall=past) as venue:
+        # The trader's account comes last, so a first start that was cut short is finished later.
+        if account_id(demo.TRADER) not in venue.state.accounts:
+            await _make_history(venue, past, seed)
+            demo.fund(venue, demo.TRADER, demo.TRADER_FUNDS)
+        venue.sequencer.clock = WallClock()
+        venue.sequencer.set_alarm()
+        key = _key(venue)
+        await venue.durable()
+
+        async with Gateway(venue).listening("127.0.0.1", port) as url:
+            print(_welcome(venue, url, key), flush=True)
+            if has_bots:
+                await _serve_with_bots(venue, url, stop, seed)
+            else:
+                await serving.until_stopped(venue, url, stop)
+
+
+async def _make_history(venue: Venue, past: ManualClock, seed: int) -> None:
+    """Trade from `past` until a day later, by real commands that the journal keeps."""
+    end_ns = past.time_ns + DAY_NS
+    past.time_ns = venue.now_ns()
+    demo.fund_bots(venue)
+    schedule = Schedule(demo.agents(venue, seed, demo.HISTORY))
+    while past.time_ns < end_ns:
+        hour_end_ns = min(past.time_ns + HOUR_NS, end_ns)
+        while past.time_ns < hour_end_ns:
+            past.time_ns += schedule.take_turn() // timedelta(microseconds=1) * 1_000
+        await venue.durable()  # the store takes in this hour while the next is traded
+    past.time_ns = end_ns
+    demo.set_out_ladders(venue, seed)
+
+
+async def _serve_with_bots(venue: Venue, url: str, stop: asyncio.Event, seed: int) -> None:
+    bots = asyncio.create_task(Schedule(demo.agents(venue, seed)).run_live())
+    bots.add_done_callback(lambda _: stop.set())
+    try:
+        await serving.until_stopped(venue, url, stop)
+    finally:
+        bots.cancel()
+    if bots.done():
+        log.error("a bot failed", exc_info=bots.exception())
+        raise CornhillError(f"stopped, with everything kept: a bot raised {bots.exception()!r}")
+
+
+def _key(venue: Venue) -> ApiKey:
+    """The same at every start, unless its owner has revoked it."""
+    for key in venue.state.accounts[account_id(demo.TRADER)].keys.values():
+        if key.id.startswith(KEY_PREFIX):
+            return key
+    key = new_key(demo.TRADER, "main", [Role.TRADER])
+    key = replace(key, id=KEY_PREFIX + key.id)
+    venue.operate(CreateKey("demo", key))
+    return key
+
+
+def _welcome(venue: Venue, url: str, key: ApiKey) -> str:
+    token = venue.issuer.issue(demo.TRADER, [Role.TRADER], TOKEN_SECONDS)
+    return f"""\
+Cornhill is trading {", ".join(sorted(venue.markets))}. Stop it with Ctrl-C.
+
+Address:       {url}
+Routes:        {url}/openapi.json
+Account:       {key.account}
+API key:       {key.id}
+API secret:    {venue.keyring.secret(key)}
+Trader token:  {token}
+Ops token:     {venue.issuer.issue("operator", [Role.OPS], TOKEN_SECONDS)}
+
+Paste this in another terminal to make a first trade:
+
+curl -sS {url}/v1/orders -H 'Authorization: Bearer {token}' \
+-H 'Content-Type: application/json' -d '{json.dumps(FIRST_ORDER)}'
+"""
