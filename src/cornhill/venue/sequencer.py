@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Final, final
 
 from cornhill.core.engine import Engine
@@ -10,7 +11,7 @@ from cornhill.model.codes import Code
 from cornhill.model.commands import Command, Tick
 from cornhill.model.entries import Event
 from cornhill.model.times import NEVER_NS
-from cornhill.model.translation import refusal
+from cornhill.model.translation import Refusal, refusal
 from cornhill.venue.clocks import Clock
 from cornhill.venue.committer import Committer, outcome_unknown
 
@@ -35,6 +36,7 @@ class Sequencer:
         self.clock = clock
         self.committer = committer
         self.publish = publish
+        self.now_ns = engine.state.step.time_ns
         self.alarm: asyncio.TimerHandle | None = None
         self.alarm_ns = NEVER_NS
 
@@ -46,7 +48,7 @@ class Sequencer:
 
     def catch_up(self) -> int:
         """Run every timer that is due, each at its own time, and return the time."""
-        now_ns = max(self.clock.now_ns(), self.engine.state.step.time_ns)
+        now_ns = self.now_ns = max(self.clock.now_ns(), self.now_ns)
         while self.engine.due_ns <= now_ns:
             self._run(Tick(), self.engine.due_ns)
         return now_ns
@@ -67,7 +69,7 @@ class Sequencer:
             self.alarm.cancel()
 
     def _ring(self) -> None:
-        if not self.committer.failure.done():
+        with suppress(Refusal):  # the exchange has stopped, and the committer says why
             self.catch_up()
             self.set_alarm()
 
