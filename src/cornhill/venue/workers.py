@@ -88,7 +88,7 @@ class Supervisor:
                 await _follow(process, self._on_line)
         except Exception as error:  # whatever went wrong, a new worker is the remedy
             return str(error)
-        return "the worker was told to stop"
+        return "the worker had nothing more to do"
 
 
 @asynccontextmanager
@@ -140,7 +140,7 @@ async def _last_line(stream: asyncio.StreamReader) -> str:
 def work(main: Callable[[Inbox], None]) -> NoReturn:
     """Be a worker. SIGTERM unwinds `main`, and an exception of its becomes the server's error."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the server's to handle
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit("the worker was told to stop"))
     inbox = Inbox()
     threading.Thread(target=_listen, args=[inbox], daemon=True).start()
     try:
