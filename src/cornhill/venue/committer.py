@@ -92,12 +92,16 @@ class Committer:
             return
         batch = self._syncing = self.batch
         self.batch = Batch()
-        if batch.entries:
-            payload = encode_batch(batch.entries, self._closing())
-            self.bytes_written += len(payload)
-            self._frames.put((len(batch.entries), payload))
-        else:
+        if not batch.entries:
             self._loop.call_soon(self._release)
+            return
+        try:
+            payload = encode_batch(batch.entries, self._closing())
+        except Exception as error:
+            self.fail(error)
+            return
+        self.bytes_written += len(payload)
+        self._frames.put((len(batch.entries), payload))
 
     def _release(self) -> None:
         batch, self._syncing = self._syncing, None
