@@ -4,12 +4,13 @@ import difflib
 import tomllib
 from collections.abc import Iterable
 from decimal import Decimal
-from typing import Any, TypeVar
+from enum import EnumType
+from typing import Any, TypeVar, get_type_hints
 
 import msgspec
 
 from cornhill.model.commands import Define
-from cornhill.model.definition import Asset, Input, Limit, Listing, Settings
+from cornhill.model.definition import Asset, Input, Limit, Listing, Name, Settings
 from cornhill.model.errors import CornhillError
 
 Table = TypeVar("Table", bound=Input)
@@ -56,7 +57,18 @@ def _table(table: dict[str, Any], cls: type[Table], where: str) -> Table:
     try:
         return msgspec.convert(table, cls)
     except msgspec.ValidationError as error:
-        raise CornhillError(f"{where}: {str(error).replace('`$.', '`')}") from None
+        raise CornhillError(f"{where}: {_explained(str(error), cls)}") from None
+
+
+def _explained(message: str, cls: type[Table]) -> str:
+    """msgspec quotes a name's regular expression, and does not list an enum's choices."""
+    cause, _, key = message.removesuffix("`").rpartition(" - at `$.")
+    kind = get_type_hints(cls, include_extras=True).get(key)
+    if kind == Name and "regex" in cause:
+        return f"{key} must be 1 to 64 ASCII letters and digits, with any '_', '.' or '-' inside"
+    if isinstance(kind, EnumType):
+        return f"{cause} - at `{key}`: choose from {', '.join(kind)}"
+    return message.replace("`$.", "`")
 
 
 def _refuse_unknown(table: dict[str, Any], known: Iterable[str], where: str) -> None:
