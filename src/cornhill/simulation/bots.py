@@ -86,7 +86,7 @@ class Taker:
         self.booth.place(side, price, value, TimeInForce.IOC)
 
     def pause(self) -> float:
-        return self.random.expovariate(1 / self.mean_pause)
+        return self.mean_pause * self.random.uniform(0, 2)
 
 
 def _one_bp_back(side: Side, price: float) -> float:

@@ -66,7 +66,7 @@ LIVE = Pace(
     taker_pause=5,
     taker_value=500,
 )
-HISTORY = Pace(MAKERS[:1], (Rung(0.2, 6, 100_000),), 30, 20, 2_000)
+HISTORY = Pace(MAKERS[:1], (Rung(0.2, 6, 100_000),), 40, 30, 3_000)
 """The same volume in far fewer commands, so that a day takes a second or two to make."""
 
 
