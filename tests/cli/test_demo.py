@@ -1,0 +1,170 @@
+"""The demo as its first user meets it."""
+
+import shutil
+import sys
+import time
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+
+import pytest
+
+from tests.support.demo import Demo
+from tests.support.server import CORNHILL, Client, cornhill
+
+SYMBOLS = ["BTC-USD", "ETH-USD", "SOL-USD"]
+needs_curl = pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
+
+
+@pytest.fixture
+def demo(tmp_path):
+    """Makes demos, each in a folder of its own, and ends them after the test."""
+    demos = []
+
+    def make(*options, command=CORNHILL):
+        folder = tmp_path / str(len(demos))
+        folder.mkdir()
+        demos.append(Demo(folder, *options, command=command))
+        return demos[-1]
+
+    yield make
+    for each in demos:
+        each.kill()
+
+
+def holdings(demo):
+    balances = demo.trader.get("/v1/account").ok()["balances"]
+    return demo.trader.all("/v1/orders"), demo.trader.all("/v1/fills"), balances
+
+
+def books(demo):
+    return [demo.public.get(f"/v1/markets/{symbol}/book").ok() for symbol in SYMBOLS]
+
+
+def sequence(demo):
+    return demo.ops.get("/v1/admin/status").ok()["sequence"]
+
+
+def with_bug(source):
+    """The command line, after some statements that break it."""
+    return [sys.executable, "-c", f"{source}\nfrom cornhill.cli.app import main\nmain()"]
+
+
+@needs_curl
+def test_the_printed_order_trades_and_survives_a_kill(demo):
+    market = demo().start()
+    traded = market.paste_first_order()
+    assert (traded["order"]["status"], traded["order"]["filled"]) == ("filled", "0.01")
+    resting = market.trader.place("buy", "0.5", "1000").ok()["order"]
+    orders, fills, balances = before = holdings(market)
+    assert (orders, fills) == ([resting], traded["fills"])
+    assert balances["BTC"]["total"] == "10.01"
+
+    market.kill()
+    market.start()
+
+    assert holdings(market) == before
+    assert market.paste_first_order()["order"]["status"] == "filled"
+    assert market.stop() == 0
+    assert cornhill("verify", "--data", market.data).returncode == 0
+
+
+@needs_curl
+def test_without_bots_nothing_moves_even_across_a_kill(demo):
+    market = demo("--no-bots").start()
+    assert market.paste_first_order()["order"]["status"] == "filled"
+    market.trader.place("sell", "0.5", "9000", symbol="ETH-USD").ok()
+    before = books(market), holdings(market), sequence(market)
+    assert all(len(book[side]) >= 8 for book in before[0] for side in ("bids", "asks"))
+
+    market.kill()
+    market.start()
+
+    assert (books(market), holdings(market), sequence(market)) == before
+    assert cornhill("verify", "--data", market.data).returncode == 0
+
+
+def test_the_bots_trade_with_an_order_at_the_best_price(demo):
+    market = demo().start()
+    ask = market.public.get("/v1/markets/BTC-USD/ticker").ok()["ask"]
+    market.trader.place("buy", "2", Decimal(ask) + 60).ok()
+    while not any(fill["liquidity"] == "maker" for fill in market.trader.all("/v1/fills")):
+        time.sleep(0.1)
+    traded_at = datetime.fromisoformat(market.trader.all("/v1/fills")[-1]["time"])
+    assert abs(datetime.now(UTC) - traded_at) < timedelta(minutes=1)
+
+
+def test_the_key_stays_the_same_until_it_is_revoked(demo):
+    market = demo("--no-bots").start()
+    id, secret = market.printed["API key"], market.printed["API secret"]
+    market.trader.post("/v1/keys", {}).ok()
+    market.kill()
+    market.start()
+    assert (market.printed["API key"], market.printed["API secret"]) == (id, secret)
+
+    form = f"grant_type=client_credentials&client_id={id}&client_secret={secret}".encode()
+    kind = {"Content-Type": "application/x-www-form-urlencoded"}
+    token = market.public.request("POST", "/v1/token", form, kind).ok()["access_token"]
+    account = Client(market, token).get("/v1/account").ok()
+    assert account["id"] == market.printed["Account"]
+    assert account["balances"]["USD"]["total"] == "1000000"
+
+    market.trader.delete(f"/v1/keys/{id}").ok()
+    market.kill()
+    assert market.start().printed["API key"] != id
+
+
+def test_a_new_directory_has_a_day_of_candles(demo):
+    market = demo("--no-bots").start()
+    for symbol in SYMBOLS:
+        candles = market.public.all(f"/v1/markets/{symbol}/candles")
+        assert 1440 <= len(candles) <= 1445
+        assert sum(candle["trades"] > 0 for candle in candles) > 1400
+        assert len({candle["close"] for candle in candles}) > 700
+
+
+def test_the_seed_decides_the_market(demo):
+    first, again, other = [demo("--no-bots", "--seed", seed).start() for seed in "778"]
+    assert books(first) == books(again)
+    assert books(first) != books(other)
+
+
+def test_a_first_start_that_was_killed_is_finished_by_the_next(demo):
+    dying = with_bug(
+        "import os\n"
+        "from cornhill.simulation import bots\n"
+        "act = bots.Taker.act\n"
+        "bots.Taker.act = lambda s: os._exit(9) if s.booth.floor.state.step.trade_id > 3000 "
+        "else act(s)"
+    )
+    market = demo("--no-bots", command=dying)
+    market.launch()
+    assert market.process.wait() == 9
+    market.kill()
+
+    market.arguments[: len(dying)] = CORNHILL
+    market.start()
+
+    candles = market.public.all("/v1/markets/BTC-USD/candles")
+    assert sum(candle["trades"] > 0 for candle in candles) > 1400
+    assert market.trader.place("buy", "0.01").ok()["order"]["status"] == "filled"
+
+
+def test_sigterm_during_the_first_start_is_no_failure(demo):
+    market = demo()
+    market.launch()
+    while not list(market.data.glob("demo/*2.journal")):
+        assert market.process.poll() is None, market.log.read_text()
+        time.sleep(0.01)
+    assert market.stop() == 0
+    assert cornhill("verify", "--data", market.data).returncode == 0
+
+
+def test_a_bot_that_raises_stops_the_demo_and_says_why(demo):
+    broken = with_bug(
+        "from cornhill.simulation import bots, demo\n"
+        "act = bots.Taker.act\n"
+        "bots.Taker.act = lambda s: 1 / 0 if s.mean_pause == demo.LIVE.taker_pause else act(s)"
+    )
+    market = demo(command=broken).start()
+    assert market.process.wait() == 1
+    assert "a bot raised ZeroDivisionError" in market.log.read_text().splitlines()[-1]
