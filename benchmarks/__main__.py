@@ -1,0 +1,52 @@
+"""Runs the subjects and prints one table. A missed goal is a result; a wrong answer is an error."""
+
+import argparse
+import importlib
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.support.run import ROOT, Run, WrongAnswer
+from benchmarks.support.table import Row, machine, render
+
+SUBJECTS = ("engine", "shapes", "rest", "websocket", "latency", "restart", "startup")
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(SUBJECTS))
+    parser.add_argument("--quick", action="store_true", help="tiny sizes, to check the answers")
+    options = parser.parse_args()
+    for name in options.names:
+        if name not in SUBJECTS:
+            parser.error(f"there is no benchmark {name}: choose from {', '.join(SUBJECTS)}")
+
+    rows = []
+    try:
+        for name in options.names or SUBJECTS:
+            for row in _measure(name, options.quick):
+                print(f"Measured: {row.work}", file=sys.stderr)
+                rows.append(row)
+    except WrongAnswer as error:
+        sys.exit(f"{name}: {error}")
+    finally:
+        print(render(rows), machine(), sep="\n\n")
+        if options.quick:
+            print("This was a quick run, far below the stated sizes: its figures mean nothing.")
+
+
+def _measure(name, is_quick):
+    try:
+        subject = importlib.import_module(f"benchmarks.{name}")
+    except ModuleNotFoundError as error:
+        yield Row(name, f"not run: {error.name} is not installed")
+        return
+    # Not the system's temporary folder, which may be memory, where a sync costs nothing.
+    scratch = ROOT / "build"
+    scratch.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="bench-", dir=scratch) as folder:
+        yield from subject.measure(Run(Path(folder), is_quick))
+
+
+if __name__ == "__main__":
+    main()

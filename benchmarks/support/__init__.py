@@ -1,0 +1,1 @@
+"""What the subjects share: workloads, load generators, peers and the table."""

@@ -1,0 +1,67 @@
+"""The venue that every subject trades on, with fees, the band, limits and rate guards on."""
+
+from contextlib import contextmanager
+from decimal import Decimal
+
+from benchmarks.support.run import wait_for
+from tests.support.server import Server
+
+SYMBOL = "BTC-USD"
+TICK, STEP = Decimal("0.01"), Decimal("0.0001")
+MIDDLE_TICKS = 3_000_000
+FUNDS = {"USD": 10**8, "BTC": 10**4}
+
+_VENUE = """
+name = "bench"
+
+[assets]
+USD = { decimals = 8 }
+BTC = { decimals = 8 }
+
+[[limits]]
+scope = "default"
+currency = "USD"
+notional = "1000000000"
+open_orders = 1000000
+rate = 1000000
+"""
+
+
+def definition(symbols=(SYMBOL,)):
+    return _VENUE + "".join(
+        f"""
+        [[markets]]
+        symbol = "{symbol}"
+        base = "BTC"
+        quote = "USD"
+        tick = "{TICK}"
+        step = "{STEP}"
+        maker_fee_bps = "1"
+        taker_fee_bps = "5"
+        band_bps = "1000"
+        """
+        for symbol in symbols
+    )
+
+
+@contextmanager
+def serving(folder):
+    folder.mkdir(exist_ok=True)
+    server = Server(folder, definition())
+    try:
+        yield server.start()
+        server.stop()
+    finally:
+        server.kill()
+
+
+def funded_traders(server, count):
+    return [server.trader(f"trader-{number}", **FUNDS) for number in range(count)]
+
+
+def store_lag(ops):
+    return ops.get("/v1/admin/status").ok()["store_lag"]
+
+
+def wait_for_store(ops):
+    wait_for(lambda: store_lag(ops) == 0, "the store to catch up")
