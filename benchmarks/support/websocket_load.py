@@ -39,12 +39,15 @@ def closed_loop(sockets, count, in_flight):
     """Send `count` orders, each as an earlier one is answered."""
     unsent = unanswered = count
     ready = [(each, in_flight // len(sockets)) for each in sockets]
-    while unanswered:
+    answered_at = time.perf_counter()  # heartbeats come whether or not answers do
+    while unanswered > 0:
         for each, room in ready:
             unsent -= each.send(min(room, unsent))
         ready = _receive(sockets, PATIENCE_SECONDS)
-        require(ready, f"nothing came for {PATIENCE_SECONDS} s")
-        unanswered -= sum(answers for _, answers in ready)
+        if answers := sum(answers for _, answers in ready):
+            unanswered, answered_at = unanswered - answers, time.perf_counter()
+        require(time.perf_counter() - answered_at < PATIENCE_SECONDS, "the answers stopped")
+    require(unanswered == 0, "there were more answers than orders")
 
 
 def open_loop(sockets, count, rate):
