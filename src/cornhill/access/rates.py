@@ -1,7 +1,7 @@
 """Rate guards: token buckets that stop a flood before it costs a journal write.
 
 Every connection and every trader has one bucket for orders and another for cancels. So has any
-other scope whose limit gives a rate.
+other scope whose limit gives a rate. A bucket never changes size: another size is another bucket.
 """
 
 from collections.abc import Iterable
@@ -18,26 +18,30 @@ FOR_BOTS: Final[Size] = (500.0, 1000.0)
 
 @final
 class Bucket:
-    def __init__(self) -> None:
+    def __init__(self, size: Size) -> None:
+        self.rate, self.burst = size
         self.debt = 0.0  # tokens taken and not yet refilled, so that a new bucket is full
         self.at = 0.0
+
+    def wait(self, now: float) -> float:
+        """The seconds until it holds a token; not positive if it does."""
+        self.debt = max(self.debt - (now - self.at) * self.rate, 0.0)
+        self.at = now
+        return (self.debt + 1.0 - self.burst) / self.rate
 
 
 @final
 class Guard:
     """The buckets that one kind of request from one caller draws on."""
 
-    def __init__(self, buckets: list[Bucket], sizes: list[Size]) -> None:
+    def __init__(self, buckets: list[Bucket]) -> None:
         self.buckets = buckets
-        self.sizes = sizes
 
     def take(self, now: float) -> float:
         """Take a token from every bucket and return 0, or none and return the seconds to wait."""
         wait = 0.0
-        for bucket, (rate, burst) in zip(self.buckets, self.sizes):  # noqa: B905 (strict is slow)
-            bucket.debt = max(min(bucket.debt, burst) - (now - bucket.at) * rate, 0.0)
-            bucket.at = now
-            wait = max(wait, (bucket.debt + 1.0 - burst) / rate)
+        for bucket in self.buckets:
+            wait = max(wait, bucket.wait(now))
         if wait == 0.0:
             for bucket in self.buckets:
                 bucket.debt += 1.0
@@ -47,7 +51,7 @@ class Guard:
 @final
 class RateGuards:
     def __init__(self) -> None:
-        self.buckets: dict[tuple[str, Scope, str], Bucket] = {}
+        self.buckets: dict[tuple[str, Scope, str, Size], Bucket] = {}
         self.sizes: dict[tuple[Scope, str], Size] = {}
 
     def resize(self, limits: Iterable[Limit]) -> None:
@@ -63,9 +67,8 @@ class RateGuards:
         default = self.sizes.get((Scope.DEFAULT, ""), FOR_BOTS if is_bot else USUAL)
         traders = self.sizes.get((Scope.TRADER, ids[Scope.TRADER]), default)
         buckets: list[Bucket] = []
-        sizes: list[Size] = []
         for scope, id in ids.items():
             if scope is Scope.TRADER or scope is Scope.CONNECTION or (scope, id) in self.sizes:
-                buckets.append(self.buckets.setdefault((kind, scope, id), Bucket()))
-                sizes.append(self.sizes.get((scope, id), traders))
-        return Guard(buckets, sizes)
+                size = self.sizes.get((scope, id), traders)
+                buckets.append(self.buckets.setdefault((kind, scope, id, size), Bucket(size)))
+        return Guard(buckets)
