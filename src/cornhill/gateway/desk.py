@@ -93,6 +93,15 @@ class Desk:
             return final_word
 
 
+def unreadable(caller: Caller, malformed: Refusal) -> Refusal:
+    """A request with a bad structure takes a token too, and an empty bucket is told first."""
+    try:
+        take_token(caller.orders)
+    except Refusal as limited:
+        return limited
+    return malformed
+
+
 def take_token(guard: Guard) -> None:
     wait = guard.take(time.monotonic())
     if wait:

@@ -5,7 +5,7 @@ from typing import Any
 
 from aiohttp import hdrs, web
 
-from cornhill.gateway.desk import Desk
+from cornhill.gateway.desk import Desk, unreadable
 from cornhill.gateway.messages import encode
 from cornhill.gateway.rest.requests import (
     ACCOUNT,
@@ -81,7 +81,12 @@ class Api:
         elif call.request.rel_url.raw_query_string:
             raise refusal(Code.MALFORMED, "this route takes no query")
         if route.body is not None:
-            arguments["body"] = parse_body(route, body)
+            try:
+                arguments["body"] = parse_body(route, body)
+            except Refusal as refused:
+                raise (
+                    unreadable(call.caller, refused) if route.needs_account else refused
+                ) from None
         elif body:
             parse_body(route, body)
         if route.needs_account:

@@ -1,17 +1,17 @@
 """API keys, and their exchange for tokens."""
 
 import hmac
+from base64 import b64decode
 from contextlib import suppress
 from typing import Annotated, Literal
 
-from aiohttp import BasicAuth
 from msgspec import Meta, Struct
 
 from cornhill.access.callers import ANY_ROLE
 from cornhill.access.keyring import new_key
 from cornhill.access.tokens import KEY_TOKEN_SECONDS
 from cornhill.gateway.desk import take_token
-from cornhill.gateway.rest.routing import Call, Fields, Form, Items, Routes
+from cornhill.gateway.rest.routing import Call, Fields, Form, Items, PagingByName, Routes
 from cornhill.model.codes import Code
 from cornhill.model.commands import CreateKey, RevokeKey
 from cornhill.model.records import ApiKey, Role
@@ -66,9 +66,9 @@ def create_key(call: Call, body: KeyRequest) -> NewKey:
 
 
 @routes.add("GET", "/v1/keys", ANY_ROLE)
-def list_keys(call: Call) -> Items[KeyReport]:
+def list_keys(call: Call, query: PagingByName) -> Items[KeyReport]:
     """The account's keys, without their secrets."""
-    return Items([_report(key) for key in _own_keys(call).values()])
+    return query.page(_own_keys(call), _report)
 
 
 @routes.add("DELETE", "/v1/keys/{id}", ANY_ROLE)
@@ -85,8 +85,10 @@ def revoke_key(call: Call, id: str) -> KeyReport:
 def issue_token(call: Call, body: TokenRequest) -> TokenReport:
     """Exchange an API key for a bearer token that lasts an hour."""
     id, secret = body.client_id, body.client_secret
-    with suppress(ValueError):
-        id, secret, _ = BasicAuth.decode(call.request.headers.get("Authorization", ""))
+    scheme, _, basic = call.request.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() == "basic":
+        with suppress(ValueError):
+            id, _, secret = b64decode(basic).decode().partition(":")
     key = call.venue.state.keys.get(id)
     if key is None or not hmac.compare_digest(
         call.venue.keyring.secret(key).encode(), secret.encode()
@@ -99,7 +101,7 @@ def _own_keys(call: Call) -> dict[str, ApiKey]:
     """Those of the account that have no more rights than the caller."""
     caller = call.caller
     keys = call.venue.state.accounts[caller.account].keys
-    return {id: keys[id] for id in sorted(keys) if caller.roles.issuperset(keys[id].roles)}
+    return {id: key for id, key in keys.items() if caller.roles.issuperset(key.roles)}
 
 
 def _report(key: ApiKey) -> KeyReport:

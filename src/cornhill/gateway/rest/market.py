@@ -5,7 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from cornhill.gateway.rest.routing import Call, Fields, Items, Paging, Routes, items
+from cornhill.gateway.rest.routing import Call, Fields, Items, Paging, PagingByName, Routes, items
 from cornhill.model.market import Market
 from cornhill.model.reports import BookReport, MarketReport, TradeReport
 from cornhill.model.times import to_ns, to_text
@@ -57,10 +57,9 @@ class Ticker(Struct):
 
 
 @routes.add("GET", "/v1/markets", None)
-def list_markets(call: Call) -> Items[MarketReport]:
-    """Every market."""
-    markets = call.venue.markets
-    return Items([market_report(markets[symbol]) for symbol in sorted(markets)])
+def list_markets(call: Call, query: PagingByName) -> Items[MarketReport]:
+    """Every market, by symbol."""
+    return query.page(call.venue.markets, market_report)
 
 
 @routes.add("GET", "/v1/markets/{symbol}", None)

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from cornhill.gateway.rest.routing import Form, Route
+from cornhill.gateway.rest.routing import Route
 from cornhill.model.reports import Problem
 
 REFERENCE = "#/components/schemas/{name}"
@@ -24,6 +24,10 @@ def document(routes: list[Route], version: str) -> Schema:
     kinds = [Problem, *(k for r in routes for k in (r.query, r.body, r.answer) if k is not None)]
     references, components = msgspec.json.schema_components(kinds, ref_template=REFERENCE)
     schemas = dict(zip(kinds, references, strict=True))
+    for side in "bids", "asks":
+        # Many tools cannot read `prefixItems`, and a level's two items are alike.
+        level = components["BookReport"]["properties"][side]["items"]
+        level["items"] = level.pop("prefixItems")[0]
     paths: dict[str, Schema] = {}
     for route in routes:
         operation = _operation(route, schemas, components)
@@ -64,8 +68,7 @@ def _operation(route: Route, schemas: dict[Any, Schema], components: dict[str, S
         operation["security"] = [{"bearer": sorted(route.roles)}]
         parameters.append(ACCOUNT_HEADER)
     if route.body is not None:
-        is_form = issubclass(route.body, Form)
-        media = "application/x-www-form-urlencoded" if is_form else "application/json"
+        media = "application/x-www-form-urlencoded" if route.takes_form else "application/json"
         content = {media: {"schema": schemas[route.body]}}
         operation["requestBody"] = {"required": True, "content": content}
     return operation

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Raw, Struct
 
 from cornhill.access.callers import TRADING
+from cornhill.gateway.desk import unreadable
 from cornhill.gateway.messages import reader
 from cornhill.gateway.rest.routing import Call, Fields, Items, Paging, Routes, items
 from cornhill.model.events import Order
@@ -62,7 +63,11 @@ def place_batch(call: Call, body: Batch) -> Items[BatchItem]:
 
 def _place_item(call: Call, order: Raw) -> BatchItem:
     try:
-        result = call.desk.place(call.caller, _read_order(order))
+        request = _read_order(order)
+    except Refusal as refused:
+        return BatchItem(error=unreadable(call.caller, refused).problem)
+    try:
+        result = call.desk.place(call.caller, request)
     except Refusal as refused:
         return BatchItem(error=refused.problem)
     return BatchItem(result.order, result.fills)

@@ -11,7 +11,7 @@ from aiohttp.http import HttpProcessingError
 from multidict import istr
 
 from cornhill.gateway.messages import MAX_MESSAGE_BYTES
-from cornhill.gateway.rest.routing import Fields, Form, Route
+from cornhill.gateway.rest.routing import Fields, Route
 from cornhill.model.codes import Code
 from cornhill.model.translation import refusal
 
@@ -32,7 +32,7 @@ def read_query(request: web.BaseRequest, cls: type[Fields] | None) -> Any:
 
 
 def parse_body(route: Route, body: bytes) -> Any:
-    if route.body is not None and issubclass(route.body, Form) and not body.startswith(b"{"):
+    if route.takes_form and not body.lstrip().startswith(b"{"):
         return _convert(dict(parse_qsl(body.decode(errors="replace"))), route.body)
     return route.read_body(body or b"{}")
 

@@ -5,7 +5,7 @@ A handler takes a `Call`, then any of: the path's variables by name, `query` and
 
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Generic, TypeVar, get_type_hints
 from urllib.parse import unquote
@@ -17,6 +17,7 @@ from cornhill.access.callers import OPERATING, Caller
 from cornhill.gateway.desk import Desk
 from cornhill.gateway.messages import reader
 from cornhill.model.codes import Code
+from cornhill.model.definition import Name
 from cornhill.model.market import Market
 from cornhill.model.records import Role
 from cornhill.model.translation import refusal
@@ -44,6 +45,16 @@ class Paging(Fields, kw_only=True):
 
     def cursor(self) -> dict[str, Any]:
         return {"after": self.after, "limit": self.limit, "newest_first": self.newest_first}
+
+
+class PagingByName(Fields, kw_only=True):
+    after: Name | None = None
+    limit: Annotated[int, Meta(ge=1, le=MAX_PAGE)] = MAX_PAGE
+
+    def page(self, table: Mapping[str, Stored], report: Callable[[Stored], Item]) -> "Items[Item]":
+        names = sorted(name for name in table if name > (self.after or ""))
+        shown = names[: self.limit]
+        return Items([report(table[name]) for name in shown], shown[-1] if shown != names else None)
 
 
 class Items(Struct, Generic[Item]):
@@ -98,6 +109,7 @@ class Route:
         self.pattern = re.compile(re.sub(r"{(\w+)}", r"(?P<\1>[^/]+)", path))
         self.query: type[Fields] | None = hints.get("query")
         self.body: Any = hints.get("body")
+        self.takes_form = self.body is not None and issubclass(self.body, Form)
         self.answer: Any = hints["return"]
         self.read_body = reader(self.body or Fields)
 

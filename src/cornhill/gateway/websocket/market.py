@@ -1,5 +1,6 @@
 """`/v1/ws/market`: a snapshot of each subscribed book, then every trade and change, in order."""
 
+from contextlib import suppress
 from functools import partial
 from typing import Annotated, Literal
 
@@ -22,6 +23,7 @@ class Subscription(Struct, forbid_unknown_fields=True):
     op: Literal["subscribe", "unsubscribe"]
     symbols: Annotated[list[Symbol], Meta(max_length=10_000)]
     id: str | int | None = None
+    """Many clients number every message. It is not echoed."""
 
 
 _read = reader(Subscription)
@@ -82,7 +84,8 @@ class MarketStream:
                     self._subscribe(socket, joined, _read(message.data))
                 except Refusal as refused:
                     socket.write(frame(ErrorMessage(refused.problem)), 1)
-                await self._venue.durable()  # so that one client holds one request's snapshots
+                with suppress(Refusal):  # a venue that has failed closes every socket
+                    await self._venue.durable()  # so that one client holds one request's snapshots
         finally:
             self.sockets.discard(socket)
             for channel in joined:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, assert_never
 from msgspec import Meta, Raw, Struct
 
 from cornhill.access.callers import Caller
-from cornhill.gateway.desk import Desk
+from cornhill.gateway.desk import Desk, unreadable
 from cornhill.gateway.messages import Document, reader
 from cornhill.model.reports import FillReport, OrderReport, Problem
 from cornhill.model.requests import AmendRequest, OrderRequest, Symbol
@@ -58,11 +58,15 @@ _read_id = reader(Identified)
 
 
 class Operations:
-    def __init__(self, desk: Desk, send: Callable[[object], None]) -> None:
+    def __init__(
+        self, desk: Desk, caller: Callable[[], Caller | None], send: Callable[[object], None]
+    ) -> None:
+        """`caller` gives None once the socket may no longer act."""
         self._desk = desk
+        self._caller = caller
         self._send = send
 
-    async def run(self, caller: Caller, message: str | bytes) -> None:
+    async def run(self, message: str | bytes) -> None:
         """Act on one operation or an array of them."""
         documents: list[Any] = [message]
         if message.lstrip()[:1] in ("[", b"["):
@@ -71,17 +75,21 @@ class Operations:
             except Refusal as refused:
                 self._send(ErrorMessage(refused.problem))
                 return
+        caller = self._caller()
         for document in documents:
+            if caller is None:
+                return
             try:
                 operation = _read_operation(document)
             except Refusal as refused:
-                self._send(_unreadable(document, refused))
+                self._send(_error(document, unreadable(caller, refused)))
                 continue
             try:
                 self._send(self._answer(caller, operation))
             except Refusal as refused:
                 if isinstance(operation, AmendOperation | CancelOperation):
                     refused = await self._desk.explain(caller, operation.order_id, refused)
+                    caller = self._caller()  # its key may have been revoked meanwhile
                 self._send(Answer(operation.id, error=refused.problem))
 
     def _answer(self, caller: Caller, operation: Operation) -> Answer:
@@ -99,7 +107,7 @@ class Operations:
         return Answer(operation.id, result.order, result.fills)
 
 
-def _unreadable(document: Document, refused: Refusal) -> Answer | ErrorMessage:
+def _error(document: Document, refused: Refusal) -> Answer | ErrorMessage:
     try:
         return Answer(_read_id(document).id, error=refused.problem)
     except Refusal:

@@ -1,5 +1,6 @@
 """`/v1/ws/private`: an account's orders, fills and balances as they change, and order entry."""
 
+from contextlib import suppress
 from functools import partial
 
 from aiohttp import WSCloseCode, WSMsgType, web
@@ -46,14 +47,18 @@ class Session:
         self.outbox = Outbox(venue.committer, self._deliver)
         self.backlog: list[tuple[bytes, int]] | None = []
         """What is published before the socket is open and caught up."""
+        self._has_ended = False
         self._identify = partial(venue.callers.identify, credentials.token, credentials.label)
 
     def caller(self) -> Caller | None:
-        """None, and the socket closes, once its token has expired or been revoked."""
+        """None once its token has expired or been revoked: it gets what it is owed, and closes."""
         try:
             return self._identify()
         except Refusal as refused:
-            self.socket.close(WSCloseCode.POLICY_VIOLATION, refused.problem.detail)
+            if not self._has_ended:
+                self._has_ended = True
+                reason = refused.problem.detail
+                self.outbox.then(partial(self.socket.close, WSCloseCode.POLICY_VIOLATION, reason))
             return None
 
     def go_live(self, missed: list[object]) -> None:
@@ -104,18 +109,18 @@ class PrivateStream:
 
     def check_tokens(self) -> None:
         for session in self.sessions:
-            if session.backlog is None:
-                session.caller()
+            session.caller()
 
     async def _serve(self, session: Session) -> None:
-        operations = Operations(self._desk, session.outbox.send)
+        operations = Operations(self._desk, session.caller, session.outbox.send)
         async for message in session.socket.response:
-            if message.type is WSMsgType.ERROR or (caller := session.caller()) is None:
+            if message.type is WSMsgType.ERROR:
                 break
             if not self.is_draining:
-                await operations.run(caller, message.data)
+                await operations.run(message.data)
             if session.outbox.held >= MAX_HELD:
-                await self._venue.durable()
+                with suppress(Refusal):  # a venue that has failed closes every socket
+                    await self._venue.durable()
 
     def _listen(self, account: str, sessions: list[Session]) -> None:
         listeners = self._venue.publisher.listeners
@@ -156,7 +161,7 @@ class PrivateStream:
 
     def _observe(self, event: Event) -> None:
         if isinstance(event, Deleted) and event.kind == "key":
-            self._venue.committer.when_durable(self.check_tokens)
+            self.check_tokens()
 
     def _resynchronise(self) -> None:
         for session in self.sessions:

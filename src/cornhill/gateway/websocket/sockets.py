@@ -65,8 +65,9 @@ class Socket:
     """One client. It is cut off once `max_behind` messages, or 32 MiB, wait for it to read."""
 
     def __init__(self, request: web.BaseRequest, max_behind: int) -> None:
+        # aiohttp's `max_msg_size` is the first size that it refuses.
         self.response = web.WebSocketResponse(
-            timeout=CLOSE_SECONDS, max_msg_size=MAX_MESSAGE_BYTES, compress=False
+            timeout=CLOSE_SECONDS, max_msg_size=MAX_MESSAGE_BYTES + 1, compress=False
         )
         assert request.transport is not None
         self._transport: asyncio.Transport = request.transport
@@ -90,7 +91,9 @@ class Socket:
             self._behind += count
 
     def close(self, code: WSCloseCode, reason: str) -> None:
-        if self._closing is None:
+        if not self.response.prepared:
+            self._transport.abort()
+        elif self._closing is None:
             self._closing = asyncio.create_task(self._close(code, reason))
 
     async def _close(self, code: WSCloseCode, reason: str) -> None:
