@@ -93,4 +93,7 @@ def test_sigterm_under_load_answers_what_it_began_and_exits_0_whoever_is_connect
         assert not workers(server)
         assert '"error"' not in server.log.read_text()
         server.start()
-        base_checks(load)
+        accounts = base_checks(load)["accounts"]
+        placed = {o["client_order_id"] for account in accounts for o in account["orders"].values()}
+        confirmed = [r.body for r in load.requests(CONFIRMED) if r.kind == "place"]
+        assert placed == {terms["client_order_id"] for terms in confirmed}

@@ -29,19 +29,18 @@ def test_readers_that_stall_drop_and_reconnect_under_load_rebuild_the_same_book(
     readers, fills, after = [], [], 0
 
     with load.running():
-        for _ in range(sized(12, 300)):
+        for round in range(sized(12, 300)):
             feed = market_socket(server, "BTC-USD")
             readers.append((feed, ClientBook(feed.receive())))
             load.wait_for(chance.randint(5, 30))
             feed, rebuilt = chance.choice(readers)
             rebuilt.follow(feed, chance.randint(rebuilt.seq, book(server)["seq"]))
-            if chance.random() < 0.4:
+            if round % 3 == 1:
                 readers.pop(chance.randrange(len(readers)))[0].close()
             after = resume(client, after, fills)
     resume(client, after, fills)
 
     final = book(server)
-    assert len(readers) > 2
     for feed, rebuilt in readers:
         with feed:
             assert rebuilt.follow(feed, final["seq"]).report() == final
