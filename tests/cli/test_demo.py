@@ -3,7 +3,7 @@
 import shutil
 import sys
 import time
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from decimal import Decimal
 
 import pytest
@@ -86,11 +86,12 @@ def test_without_bots_nothing_moves_even_across_a_kill(demo):
 def test_the_bots_trade_with_an_order_at_the_best_price(demo):
     market = demo().start()
     ask = market.public.get("/v1/markets/BTC-USD/ticker").ok()["ask"]
+    placed_at = datetime.now(UTC)
     market.trader.place("buy", "2", Decimal(ask) + 60).ok()
     while not any(fill["liquidity"] == "maker" for fill in market.trader.all("/v1/fills")):
         time.sleep(0.1)
     traded_at = datetime.fromisoformat(market.trader.all("/v1/fills")[-1]["time"])
-    assert abs(datetime.now(UTC) - traded_at) < timedelta(minutes=1)
+    assert placed_at < traded_at < datetime.now(UTC)
 
 
 def test_the_key_stays_the_same_until_it_is_revoked(demo):
