@@ -140,7 +140,7 @@ def test_keys_and_revocations_survive_a_restart_and_no_secret_is_ever_written(se
         with pytest.raises(Refused):
             private_socket(server.public, bad)
     with pytest.raises(json.JSONDecodeError):  # what is not HTTP is refused in plain text
-        client.request("GET", f"/v1/ws/private{query}", None, {"Content-Length": "x"})
+        Client(server, f"{client.token}\x01").get("/v1/account")
     assert client.all("/v1/orders?status=all")
     server.ops.post("/v1/admin/snapshot").ok()
     assert server.stop() == 0

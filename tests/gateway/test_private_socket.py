@@ -1,5 +1,7 @@
 """The private WebSocket: its stream, order entry and resuming."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 
 import pytest
@@ -181,12 +183,20 @@ def test_resuming_gives_each_missed_fill_once_then_the_present_even_across_a_res
 
 def test_resuming_during_heavy_trading_misses_no_fill_and_repeats_none(floor):
     floor.ana.place("buy", 900, 100).ok()
-    start, sockets = sequence(floor.server), []
-    with private_socket(floor.ben, "?stream=false") as seller, ExitStack() as stack:
-        for _ in range(5):
-            seller.send(*[{"id": 1, "op": "place", **floor.order("sell", 1, 100)}] * 50)
-            sockets.append(stack.enter_context(private_socket(floor.ana, f"?after={start}")))
-        seller.answers(250)
+    query, has_resumed = f"?after={sequence(floor.server)}", threading.Event()
+
+    def sell():
+        while not has_resumed.is_set():
+            floor.ben.place("sell", "0.001", 100).ok()
+
+    with ThreadPoolExecutor() as pool, ExitStack() as stack:
+        sellers = [pool.submit(sell) for _ in range(2)]
+        try:
+            sockets = [stack.enter_context(private_socket(floor.ana, query)) for _ in range(10)]
+        finally:
+            has_resumed.set()
+        for seller in sellers:
+            seller.result()
         fills = floor.ana.all("/v1/fills")
         for socket in sockets:
             socket.ask("cancel_all")
