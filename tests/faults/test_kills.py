@@ -2,6 +2,7 @@
 
 import random
 import socket
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -97,3 +98,22 @@ def test_sigterm_under_load_answers_what_it_began_and_exits_0_whoever_is_connect
         placed = {o["client_order_id"] for account in accounts for o in account["orders"].values()}
         confirmed = [r.body for r in load.requests(CONFIRMED) if r.kind == "place"]
         assert placed == {terms["client_order_id"] for terms in confirmed}
+
+
+SIGTERM_AT_THE_FIRST_FORK = """
+import os, signal
+from cornhill.cli.app import main
+
+os.register_at_fork(after_in_parent=lambda: signal.raise_signal(signal.SIGTERM))
+main()
+"""
+
+
+def test_sigterm_during_start_up_exits_0_even_where_python_ignores_exceptions(serve):
+    server = serve()
+    server.kill()
+    server.command = [sys.executable, "-c", SIGTERM_AT_THE_FIRST_FORK]
+    server.launch()
+    assert server.process.wait(timeout=30) == 0
+    assert server.log.read_text() == ""
+    wait_until(lambda: not workers(server))

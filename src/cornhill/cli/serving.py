@@ -3,6 +3,7 @@
 import asyncio
 import ipaddress
 import logging
+import os
 import signal
 import sys
 from collections.abc import Coroutine
@@ -51,7 +52,8 @@ def run(main: Coroutine[Any, Any, None]) -> None:
     # The journal's thread needs the interpreter for microseconds, and should not wait 5 ms for it.
     sys.setswitchinterval(0.0002)
     # A stop during start-up loses nothing, and is no failure.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    # Not `sys.exit`: Python ignores an exception in a fork hook or a finaliser.
+    signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
     uvloop.run(main)
 
 
