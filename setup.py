@@ -14,6 +14,7 @@ SOURCE = Path("src/cornhill")
 HOT = [
     "core/**/*.py",
     "model/codec.py",
+    "model/commanding.py",
     "model/errors.py",
     "model/events.py",
     "model/ledger.py",
@@ -21,9 +22,10 @@ HOT = [
     "model/message.py",
     "model/numbers.py",
     "model/orders.py",
+    "model/refusals.py",
+    "model/reporting.py",
     "model/terms.py",
     "model/times.py",
-    "model/translation.py",
     "access/rates.py",
     "gateway/desk.py",
     "journal/fold.py",
@@ -34,6 +36,7 @@ HOT = [
     "venue/queries.py",
     "venue/recovery.py",
     "venue/sequencer.py",
+    "venue/timekeeper.py",
 ]
 
 

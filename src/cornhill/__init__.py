@@ -2,7 +2,7 @@
 
 from cornhill.model.codes import Code
 from cornhill.model.errors import CornhillError
-from cornhill.model.translation import Refusal
+from cornhill.model.refusals import Refusal
 from cornhill.venue.exchange import Exchange, Trader
 
 __all__ = ["Code", "CornhillError", "Exchange", "Refusal", "Trader"]

@@ -12,7 +12,7 @@ from cornhill.model.commands import Define
 from cornhill.model.definition import Limit, Scope
 from cornhill.model.events import Rejected
 from cornhill.model.orders import Amend
-from cornhill.model.translation import refusal
+from cornhill.model.refusals import refusal
 from cornhill.simulation import demo
 from cornhill.simulation.schedule import Schedule
 from tests.support.samples import sized

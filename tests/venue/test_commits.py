@@ -10,7 +10,7 @@ from cornhill.journal.fold import Fold
 from cornhill.journal.reader import read_frames
 from cornhill.model.codec import decode_batch
 from cornhill.model.commands import Tick
-from cornhill.model.translation import Refusal
+from cornhill.model.refusals import Refusal
 from cornhill.venue import committer
 from cornhill.venue.sequencer import QUEUE_SIZE
 from cornhill.venue.venue import Venue

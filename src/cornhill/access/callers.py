@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -11,7 +11,7 @@ from cornhill.access.tokens import Issuer
 from cornhill.model.codes import Code
 from cornhill.model.definition import Limit, Scope
 from cornhill.model.records import ApiKey, Role, account_id
-from cornhill.model.translation import refusal
+from cornhill.model.refusals import refusal
 
 CACHED_CALLERS = 65_536
 TRADING = frozenset({Role.TRADER, Role.BOT})
@@ -39,10 +39,13 @@ class Caller:
 
 
 class Callers:
-    def __init__(self, issuer: Issuer, keys: Mapping[str, ApiKey]) -> None:
+    def __init__(
+        self, issuer: Issuer, keys: Mapping[str, ApiKey], customer_of: Callable[[str], str]
+    ) -> None:
         """`keys` is the venue's own table of the keys in force."""
         self._issuer = issuer
         self._keys = keys
+        self._customer_of = customer_of
         self._guards = RateGuards()
         self._verified = lru_cache(CACHED_CALLERS)(self._verify)
 
@@ -70,6 +73,8 @@ class Callers:
         label = label or "main"
         account, connection = account_id(claims.sub, label), claims.client_id or claims.sub
         ids = {Scope.CONNECTION: connection, Scope.TRADER: claims.sub, Scope.ACCOUNT: account}
+        if customer := self._customer_of(claims.sub):
+            ids[Scope.CUSTOMER] = customer
         is_bot = Role.BOT in claims.roles
         return Caller(
             trader=claims.sub,

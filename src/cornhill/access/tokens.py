@@ -12,7 +12,7 @@ from cornhill.access.keyring import Keyring
 from cornhill.model.codes import Code
 from cornhill.model.errors import CornhillError
 from cornhill.model.records import ApiKey, Role
-from cornhill.model.translation import refusal
+from cornhill.model.refusals import refusal
 
 ISSUER = "cornhill"
 ALGORITHM = "HS256"

@@ -3,6 +3,7 @@
 import asyncio
 import json
 from datetime import timedelta
+from decimal import Decimal
 from pathlib import Path
 
 import structlog
@@ -18,7 +19,7 @@ from cornhill.model.records import ApiKey, Role, account_id
 from cornhill.model.times import DAY_NS, HOUR_NS
 from cornhill.simulation import demo
 from cornhill.simulation.schedule import Schedule
-from cornhill.venue.clocks import ManualClock, WallClock
+from cornhill.venue.clocks import SimulatedClock, WallClock
 from cornhill.venue.venue import Venue
 
 TOKEN_SECONDS = 365 * 86_400
@@ -30,7 +31,7 @@ log = structlog.get_logger()
 
 async def run(data: Path, port: int, seed: int, has_bots: bool) -> None:
     stop = serving.stop_on_signals()
-    past = ManualClock(WallClock().now_ns() - DAY_NS)
+    past = SimulatedClock(WallClock().now_ns() - DAY_NS, Decimal(0), WallClock())
     async with Venue.open(venue_file.parse(demo.DEFINITION), data, wall=past) as venue:
         # The trader's account comes last, so a first start that was cut short is finished later.
         if account_id(demo.TRADER) not in venue.state.accounts:
@@ -49,18 +50,18 @@ async def run(data: Path, port: int, seed: int, has_bots: bool) -> None:
                 await serving.until_stopped(venue, url, stop)
 
 
-async def _make_history(venue: Venue, past: ManualClock, seed: int) -> None:
+async def _make_history(venue: Venue, past: SimulatedClock, seed: int) -> None:
     """Trade from `past` until a day later, by real commands that the journal keeps."""
-    end_ns = past.time_ns + DAY_NS
-    past.time_ns = venue.now_ns()
+    end_ns = past.now_ns() + DAY_NS
+    past.jump(venue.now_ns())
     demo.fund_bots(venue)
     schedule = Schedule(demo.agents(venue, seed, demo.HISTORY))
-    while past.time_ns < end_ns:
-        hour_end_ns = min(past.time_ns + HOUR_NS, end_ns)
-        while past.time_ns < hour_end_ns:
-            past.time_ns += schedule.take_turn() // timedelta(microseconds=1) * 1_000
+    while past.now_ns() < end_ns:
+        hour_end_ns = min(past.now_ns() + HOUR_NS, end_ns)
+        while past.now_ns() < hour_end_ns:
+            past.jump(past.now_ns() + schedule.take_turn() // timedelta(microseconds=1) * 1_000)
         await venue.durable()  # the store takes in this hour while the next is traded
-    past.time_ns = end_ns
+    past.jump(end_ns)
     demo.set_out_ladders(venue, seed)
 
 

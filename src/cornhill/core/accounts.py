@@ -34,13 +34,16 @@ class Account:
         self.working[working.order.id] = working
         self.name(working.order)
 
+    def forget_seats(self) -> None:
+        self.seats.clear()
+        self.last_seat = None
+
     def name(self, order: Order) -> None:
         if order.terms.client_order_id:
             self.client_ids[order.terms.client_order_id] = order.id
 
     def retire(self, step: Step, order: Order) -> None:
         order.rank = step.next_rank()
-        order.lot_hold = order.lot_credit = 0
         del self.working[order.id]
         self.finished.append(order)
         if len(self.finished) > REMEMBERED_ORDERS:

@@ -1,55 +1,82 @@
 """Changes to the venue's definition. One is checked whole before any of it takes effect."""
 
+from cornhill.core.phases import list_market
+from cornhill.core.risk import kill_switch
 from cornhill.core.state import State
-from cornhill.core.timers import schedule
+from cornhill.core.timers import plan_day
+from cornhill.model.codec import identity
 from cornhill.model.codes import Code
 from cornhill.model.commands import Define
-from cornhill.model.definition import Asset, Listing, require
+from cornhill.model.definition import Asset, Listing, Settings, Trader
+from cornhill.model.entries import Event
 from cornhill.model.errors import CornhillError
 from cornhill.model.events import Rejected
+from cornhill.model.inputs import require
 from cornhill.model.market import Market
+
+_REMOVABLE = ("limit", "connection", "trader", "customer")
 
 
 def define(state: State, command: Define) -> Rejected | None:
     try:
-        _check(state, command)
+        _check_names(state, command)
+        _check_settings(state.settings, command.settings)
+        _check_markets(state, command)
+        _check_customers(state, command)
     except CornhillError as error:
         return Rejected(Code.WRONG_SETTING, str(error))
 
-    if command.settings is not None:
-        state.put(command.settings)
-    for asset in command.assets:
-        state.put(asset)
-    for listing in command.markets:
-        state.put(listing)
-    for limit in command.limits:
-        state.put(limit)
-    schedule(state)
+    for part in command.parts:
+        before = state.records.get(identity(part))
+        state.put(part, command.actor)
+        if isinstance(part, Settings):
+            plan_day(state, part)
+        elif isinstance(part, Listing):
+            _relist(state, part, before)
+    for name in command.removed:
+        state.delete(state.records[name], command.actor)
+    if command.traders:  # who may have joined a customer whose switch is on
+        kill_switch.enforce(state)
     return None
 
 
-def _check(state: State, command: Define) -> None:
-    old, new = state.settings, command.settings
+def _relist(state: State, listing: Listing, before: Event | None) -> None:
+    book = state.books[listing.symbol]
+    if book.outside is not None and not listing.outside_quotes:
+        state.delete(book.outside)
+    list_market(state, book, before.schedule is not None if isinstance(before, Listing) else None)
+
+
+def _check_names(state: State, command: Define) -> None:
+    seen: set[tuple[str, str]] = set()
+    for kind, key in [*map(identity, command.parts), *command.removed]:
+        require((kind, key) not in seen, f"{kind} {key.rstrip('/')} is given twice: remove one")
+        seen.add((kind, key))
+    for kind, key in command.removed:
+        require(kind in _REMOVABLE, f"only these can be removed: {', '.join(_REMOVABLE)}")
+        require((kind, key) in state.records, f"there is no {kind} {key.rstrip('/')}")
+
+
+def _check_settings(old: Settings | None, new: Settings | None) -> None:
     if old is not None and new is not None:
         require(
             (old.name, old.clock, old.start) == (new.name, new.clock, new.start),
             "a venue's name, clock and start cannot change",
         )
-    _require_unique("market", [listing.symbol for listing in command.markets])
-    _require_unique("limit", [limit.key for limit in command.limits])
 
+
+def _check_markets(state: State, command: Define) -> None:
     assets = dict(state.assets)
     for asset in command.assets:
-        require(
-            assets.setdefault(asset.name, asset) == asset,
-            f"the decimals of {asset.name} cannot change",
-        )
+        is_same = assets.setdefault(asset.name, asset) == asset
+        require(is_same, f"the decimals of {asset.name} cannot change")
     for listing in command.markets:
         Market(listing, _asset(assets, listing.base), _asset(assets, listing.quote))
-        book = state.books.get(listing.symbol)
+        market = state.markets.get(listing.symbol)
         require(
-            book is None or _units(book.market.listing) == _units(listing),
-            f"the base, quote, tick and step of {listing.symbol} cannot change: list a new market",
+            market is None or _structure(market.listing) == _structure(listing),
+            f"the assets, ticks, step, book and settlement of {listing.symbol} cannot change: "
+            "list a new market",
         )
     for limit in command.limits:
         _asset(assets, limit.currency)
@@ -60,12 +87,21 @@ def _asset(assets: dict[str, Asset], name: str) -> Asset:
     return assets[name]
 
 
-def _units(listing: Listing) -> object:
-    return listing.kind, listing.base, listing.quote, listing.tick, listing.step
+def _structure(listing: Listing) -> object:
+    """What resting orders and stored history are measured in."""
+    units = listing.base, listing.quote, listing.tick, listing.tick_bands, listing.step
+    return listing.kind, listing.book, listing.settlement, units
 
 
-def _require_unique(what: str, keys: list[str]) -> None:
-    seen: set[str] = set()
-    for key in keys:
-        require(key not in seen, f"the {what} {key.rstrip('/')} is defined twice: remove one")
-        seen.add(key)
+def _check_customers(state: State, command: Define) -> None:
+    if not command.traders and not command.removed:
+        return
+    customers = {*state.participants.customers, *[customer.id for customer in command.customers]}
+    traders: dict[str, Trader] = state.participants.traders | {t.id: t for t in command.traders}
+    for id in sorted(traders):
+        customer = traders[id].customer
+        if customer is not None and ("trader", id) not in command.removed:
+            require(
+                customer in customers and ("customer", customer) not in command.removed,
+                f"trader {id} belongs to customer {customer}, which would not exist",
+            )

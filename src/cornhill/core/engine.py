@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 from typing import assert_never, final
 
-from cornhill.core import configuration, members, orders, timers
+from cornhill.core import cancels, configuration, members, orders, phases, reference_prices, timers
 from cornhill.core.ledger import transfers
+from cornhill.core.reactions import react
 from cornhill.core.restore import restore
+from cornhill.core.risk import corrections, kill_switch
 from cornhill.core.state import State
 from cornhill.model import commands
 from cornhill.model.commands import Command
@@ -26,24 +28,32 @@ class Engine:
     def apply(self, command: Command, time_ns: int) -> list[Event]:
         """Run one command. A rejected one has a single event, and changes nothing.
 
-        Time may not reach `due_ns` but by a `Tick`, so a command's events are only its own.
+        Time may not reach a timer but by a `Tick`, so a command's events are only its own.
         """
         state = self.state
-        ensure(
-            time_ns < state.due_ns
-            or (time_ns == state.due_ns and isinstance(command, commands.Tick)),
-            "timers run at their own time, before any later command",
-        )
+        if self.is_due(time_ns):
+            ensure(
+                time_ns == self.due_ns and isinstance(command, commands.Tick),
+                "timers run at their own time, before any later command",
+            )
         state.step.begin(time_ns)
         rejected = _dispatch(state, command)
         if rejected is not None:
             ensure(not state.step.events, "a rejection changes nothing")
             state.step.events.append(rejected)
+        elif state.step.shaped_orders:
+            react(state)
         return state.step.events
+
+    def is_due(self, time_ns: int) -> bool:
+        """Whether a timer must run by this time."""
+        return self.state.alarms.due_ns <= time_ns and self.due_ns <= time_ns
 
     @property
     def due_ns(self) -> int:
-        return self.state.due_ns
+        """When the next timer runs."""
+        self.state.alarms.next(self.state.is_live)
+        return self.state.alarms.due_ns
 
     def counters(self) -> Counters:
         """The one record that events do not carry, since every command changes it."""
@@ -54,12 +64,12 @@ def _dispatch(state: State, command: Command) -> Rejected | None:
     if isinstance(command, Place):
         return orders.place(state, command)
     if isinstance(command, Cancel):
-        return orders.cancel(state, command)
+        return cancels.cancel(state, command)
     if isinstance(command, Amend):
         return orders.amend(state, command)
     match command:
         case commands.CancelAll():
-            return orders.cancel_all(state, command)
+            return cancels.cancel_all(state, command)
         case commands.MoveFunds():
             return transfers.move_funds(state, command)
         case commands.OpenAccount():
@@ -70,8 +80,26 @@ def _dispatch(state: State, command: Command) -> Rejected | None:
             return members.revoke_key(state, command)
         case commands.Define():
             return configuration.define(state, command)
+        case commands.SetDeadMan():
+            return cancels.set_dead_man(state, command)
+        case commands.SetKillSwitch():
+            return kill_switch.set_kill_switch(state, command)
+        case commands.CorrectUsage():
+            return corrections.correct_usage(state, command)
+        case commands.SetPhase():
+            return phases.set_phase(state, command)
+        case commands.FollowSchedules():
+            return phases.follow_schedules(state, command)
+        case commands.SetPreviousClose():
+            return reference_prices.set_previous_close(state, command)
+        case commands.SetOutsideQuote():
+            return reference_prices.set_outside_quote(state, command)
+        case commands.EndSession():
+            cancels.end_session(state, command)
+        case commands.EndAllSessions():
+            cancels.end_all_sessions(state)
         case commands.Tick():
-            timers.tick(state)
-            return None
+            timers.tick(state, command)
         case _:
             assert_never(command)
+    return None

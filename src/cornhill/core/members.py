@@ -1,11 +1,17 @@
 """Opening accounts, and creating and revoking their API keys."""
 
 from cornhill.core.state import State
-from cornhill.model.codec import deletion
 from cornhill.model.codes import Code
 from cornhill.model.commands import CreateKey, OpenAccount, RevokeKey
 from cornhill.model.events import Rejected
-from cornhill.model.records import MAX_ACCOUNTS, MAX_KEYS, AccountOwner, ApiKey, account_id
+from cornhill.model.records import (
+    MAX_ACCOUNTS,
+    MAX_KEYS,
+    AccountOwner,
+    ApiKey,
+    KillSwitch,
+    account_id,
+)
 
 
 def open_account(state: State, command: OpenAccount) -> Rejected | None:
@@ -26,13 +32,19 @@ def create_key(state: State, command: CreateKey) -> Rejected | None:
     account = state.accounts.get(key.account)
     if account is None:
         return Rejected(Code.WRONG_USER_ID, f"account {key.account} is not open")
+    # A key is a new connection, which must not be a way around what stopped its creator's.
+    creator, participants = key.parent or key.trader, state.participants
+    if participants.connection(creator).suspended or (
+        KillSwitch("connection", creator) in participants.switches
+    ):
+        return Rejected(Code.CLIENT_SUSPENDED, f"connection {creator} has been stopped")
     if key.id in state.keys:
         return Rejected(Code.WRONG_SETTING, f"there is already a key {key.id}")
     if key.parent is not None and key.parent not in account.keys:
         return Rejected(Code.UNAUTHENTICATED, f"key {key.parent} has been revoked")
     if len(account.keys) >= MAX_KEYS:
         return Rejected(Code.QUOTA_EXCEEDED, f"an account has at most {MAX_KEYS} keys")
-    state.put(key)
+    state.put(key, command.actor)
     return None
 
 
@@ -40,14 +52,13 @@ def revoke_key(state: State, command: RevokeKey) -> Rejected | None:
     key = state.keys.get(command.id)
     if key is None:
         return Rejected(Code.NOT_FOUND, f"there is no key {command.id}")
-    _revoke(state, key)
+    _revoke(state, key, command.actor)
     return None
 
 
-def _revoke(state: State, key: ApiKey) -> None:
+def _revoke(state: State, key: ApiKey, actor: str) -> None:
     """A stolen key must not live on through the keys that it created."""
     keys = state.accounts[key.account].keys
-    del state.keys[key.id], keys[key.id]
-    state.step.events.append(deletion(key))
+    state.delete(key, actor)
     for child in sorted([other.id for other in keys.values() if other.parent == key.id]):
-        _revoke(state, keys[child])
+        _revoke(state, keys[child], actor)

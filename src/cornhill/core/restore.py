@@ -5,55 +5,53 @@ from typing import Final
 
 from cornhill.core.book.working import Working
 from cornhill.core.state import State
-from cornhill.core.timers import schedule
-from cornhill.model.definition import Asset, Limit, Listing, Settings
+from cornhill.model import definition, records
 from cornhill.model.entries import Event
 from cornhill.model.events import Balance, Order, Spent, Trade
-from cornhill.model.records import AccountOwner, ApiKey, Counters, Transfer
 
-_DEPENDENCY_ORDER: Final[list[type]] = [
-    Counters,
-    Settings,
-    Asset,
-    Listing,
-    Limit,
-    AccountOwner,
-    ApiKey,
-    Transfer,
-    Balance,
-    Spent,
+_FIRST: Final[list[type]] = [
+    definition.Asset,
+    definition.Listing,
+    definition.Trader,
+    records.AccountOwner,
     Trade,
 ]
+"""The records that others depend on, in that order."""
 
 
-def restore(state: State, records: Iterable[Event]) -> None:
+def restore(state: State, stored: Iterable[Event]) -> None:
     """Fill an empty state from records in any order."""
     orders: list[Order] = []
     others: list[Event] = []
-    for record in records:
+    for record in stored:
         if isinstance(record, Order):
             orders.append(record)
         else:
             others.append(record)
-    for record in sorted(others, key=lambda other: _DEPENDENCY_ORDER.index(type(other))):
+    for record in sorted(others, key=_turn):
         _restore_record(state, record)
     _restore_orders(state, orders)
-    schedule(state)
+
+
+def _turn(record: Event) -> int:
+    return _FIRST.index(type(record)) if type(record) in _FIRST else len(_FIRST)
 
 
 def _restore_record(state: State, record: Event) -> None:
-    if isinstance(record, Counters):
+    if isinstance(record, records.Counters):
         state.step.resume(record)
     elif isinstance(record, Balance):
         state.ledger.restore(record)
     elif isinstance(record, Spent):
         trader = state.accounts[record.account].trader
-        line = state.credit.line(record.account, trader, record.connection, record.currency)
+        line = state.credit.line(
+            record.account, trader, record.customer, record.connection, record.currency
+        )
         line.reset(record.amount)
     elif isinstance(record, Trade):
-        state.books[record.symbol].last_trade = record
+        state.books[record.symbol].set_last_trade(record)
     else:
-        state.index(record)
+        state.load(record)
 
 
 def _restore_orders(state: State, orders: list[Order]) -> None:
@@ -67,7 +65,9 @@ def _restore_orders(state: State, orders: list[Order]) -> None:
             seat = state.seat(account, terms.connection, terms.symbol)
             assert seat is not None
             resting.append(Working(order, seat))
-            account.admit(resting[-1])
+            resting[-1].admit(state.step)
+            if order.expire_ns:
+                state.watch_expiry(order)
         else:
             account.name(order)
             finished.append(order)

@@ -2,34 +2,44 @@
 
 from typing import final
 
+import msgspec
+
+from cornhill.core import alarms
 from cornhill.core.accounts import Account
+from cornhill.core.alarms import Alarm, Alarms
 from cornhill.core.book.book import Book
-from cornhill.core.book.working import Seat
+from cornhill.core.book.working import Seat, Working
+from cornhill.core.indexes import index, unindex
 from cornhill.core.ledger.balances import Ledger
 from cornhill.core.risk.credit import Credit
+from cornhill.core.risk.participants import Participants
 from cornhill.core.step import Step
-from cornhill.model.definition import Asset, Limit, Listing, Settings
+from cornhill.model.codec import deletion, identity
+from cornhill.model.definition import Asset, Settings
 from cornhill.model.entries import Event
-from cornhill.model.errors import BrokenInvariant
-from cornhill.model.events import FEES
+from cornhill.model.events import Order
 from cornhill.model.market import Market
-from cornhill.model.records import AccountOwner, ApiKey, Transfer
-from cornhill.model.times import NEVER_NS
+from cornhill.model.records import ApiKey, Audit, Day, DeadMan, OutsideQuote
+from cornhill.model.terms import Phase
 
 
 @final
 class State:
     def __init__(self) -> None:
         self.step = Step()
+        self.accounts: dict[str, Account] = {}
+        self.alarms = Alarms()
+        self.revision = 0  # moves whenever a participant, phase or listing does
+        self.listings = 0  # moves whenever a listing does
+        self.records: dict[tuple[str, str], Event] = {}  # those that trading does not change
         self.settings: Settings | None = None
-        self.due_ns = NEVER_NS  # when the next timer runs
+        self.phase = Phase.OPEN
         self.assets: dict[str, Asset] = {}
         self.markets: dict[str, Market] = {}
         self.books: dict[str, Book] = {}
-        self.accounts: dict[str, Account] = {}
         self.labels: dict[str, list[str]] = {}  # of each trader's accounts
         self.keys: dict[str, ApiKey] = {}
-        self.transfers: dict[str, Transfer] = {}
+        self.participants = Participants()
         self.ledger = Ledger()
         self.credit = Credit()
 
@@ -42,33 +52,47 @@ class State:
                     working.level.first = working.level.last = None
                 working.level = working.previous = working.next = None
             account.working.clear()
-            account.seats.clear()
-            account.last_seat = None
+            account.forget_seats()
+        for book in self.books.values():
+            book.pegs.clear()
 
-    def put(self, record: Event) -> None:
-        """Add or replace a record, as an event of the command in progress."""
-        self.step.events.append(record)
-        self.index(record)
+    def put(self, record: Event, actor: str | None = None) -> None:
+        """Add or replace a record, as an event. With an actor, the change is also audited."""
+        kind, key = identity(record)
+        before = self.records.get((kind, key))
+        if before != record:
+            self.step.events.append(record)
+            self.load(record)
+            if actor is not None:
+                self.audit(actor, kind, key, before, record)
 
-    def index(self, record: Event) -> None:
-        """Take in a record that trading does not change. What it names must be here already."""
-        if isinstance(record, Settings):
-            self.settings = record
-        elif isinstance(record, Asset):
-            self.assets[record.name] = record
-        elif isinstance(record, Listing):
-            self._list(Market(record, self.assets[record.base], self.assets[record.quote]))
-        elif isinstance(record, Limit):
-            self.credit.set_limit(record, self.assets[record.currency])
-        elif isinstance(record, AccountOwner):
-            self.accounts[record.account] = Account(record)
-            self.labels.setdefault(record.trader, []).append(record.label)
-        elif isinstance(record, ApiKey):
-            self.keys[record.id] = self.accounts[record.account].keys[record.id] = record
-        elif isinstance(record, Transfer):
-            self.transfers[record.id] = record
-        else:
-            raise BrokenInvariant(f"the core keeps no such record: {record!r}")
+    def load(self, record: Event) -> None:
+        """Take in a record. What it names must be here already."""
+        name = identity(record)
+        before = self.records.get(name)
+        self.records[name] = record
+        index(self, record, before)
+
+    def delete(self, record: Event, actor: str | None = None) -> None:
+        kind, key = identity(record)
+        del self.records[kind, key]
+        self.step.events.append(deletion(record))
+        unindex(self, record)
+        if actor is not None:
+            self.audit(actor, kind, key, record, None)
+
+    def audit(self, actor: str, kind: str, key: str, before: object, after: object) -> None:
+        old, new = msgspec.json.encode(before), msgspec.json.encode(after)
+        self.step.events.append(Audit(actor, kind, key, msgspec.Raw(old), msgspec.Raw(new)))
+
+    def all(self, kind: str) -> list[Event]:
+        """The records of one kind, in order of key."""
+        return [self.records[name] for name in sorted([n for n in self.records if n[0] == kind])]
+
+    def working(self, account: str) -> list[Working]:
+        """An account's working orders, oldest first."""
+        found = self.accounts.get(account)
+        return [] if found is None else list(found.working.values())
 
     def seat(self, account: Account, connection: str, symbol: str) -> Seat | None:
         """None if there is no such market."""
@@ -84,21 +108,30 @@ class State:
         book = self.books.get(symbol)
         if book is None:
             return None
-        market = book.market
+        market, customer = book.market, self.participants.customer_of(account.trader)
         seat = account.seats[market.symbol] = Seat(
             account,
             connection,
             book,
             self.ledger.purse(account.id, market.base),
             self.ledger.purse(account.id, market.quote),
-            self.credit.line(account.id, account.trader, connection, market.quote),
+            self.credit.line(account.id, account.trader, customer, connection, market.quote),
         )
         return seat
 
-    def _list(self, market: Market) -> None:
-        self.markets[market.symbol] = market
-        book = self.books.get(market.symbol)
-        if book is None:
-            self.books[market.symbol] = Book(market, self.ledger.purse(FEES, market.quote))
-        else:
-            book.market = market
+    def watch_expiry(self, order: Order) -> None:
+        self.alarms.set(
+            (order.expire_ns, alarms.ORDER, order.id, order.terms.account), self.is_live
+        )
+
+    def is_live(self, alarm: Alarm) -> bool:
+        time_ns, kind, order_id, key = alarm
+        if kind == alarms.ORDER:
+            working = self.accounts[key].working.get(order_id)
+            return working is not None and working.order.expire_ns == time_ns
+        if kind == alarms.OUTSIDE_QUOTE:
+            quote = self.records.get(("outside_quote", key))
+            return isinstance(quote, OutsideQuote) and quote.valid_until_ns == time_ns
+        if kind == alarms.DEAD_MAN:
+            return self.records.get(("dead_man", key)) == DeadMan(key, time_ns)
+        return self.records.get(("day", "")) == Day(time_ns)

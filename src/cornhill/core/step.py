@@ -19,6 +19,7 @@ class Step:
         self.trade_id = 0
         self.rank = 0
         self.events: list[Event] = []
+        self.shaped_orders = 0  # that are working; while there is none, no stop or peg can react
 
     def begin(self, time_ns: int) -> None:
         ensure(time_ns >= self.time_ns, "exchange time never goes back")

@@ -10,23 +10,15 @@ from typing import final
 from cornhill.access.callers import Caller
 from cornhill.access.rates import Guard
 from cornhill.model.codes import Code
+from cornhill.model.commanding import amend_command, order_number, place_command
 from cornhill.model.commands import CancelAll, OpenAccount
 from cornhill.model.events import Order, too_late, unknown_order
 from cornhill.model.orders import Cancel
 from cornhill.model.records import MAX_ACCOUNTS
+from cornhill.model.refusals import Refusal, refusal
+from cornhill.model.reporting import accepted, order_reports, outcome, rejection
 from cornhill.model.reports import OrderReport, Result
 from cornhill.model.requests import AmendRequest, OrderRequest
-from cornhill.model.translation import (
-    Refusal,
-    accepted,
-    amend_command,
-    order_number,
-    order_reports,
-    outcome,
-    place_command,
-    refusal,
-    rejection,
-)
 from cornhill.store.queries import OrderById
 from cornhill.venue import queries
 from cornhill.venue.sequencer import Sequencer

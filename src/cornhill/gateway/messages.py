@@ -6,14 +6,15 @@ from typing import TypeVar
 import msgspec
 
 from cornhill.model.codes import Code
-from cornhill.model.translation import refusal
+from cornhill.model.numbers import plain
+from cornhill.model.refusals import refusal
 
 MAX_MESSAGE_BYTES = 1 << 20
 
 Decoded = TypeVar("Decoded")
 Document = bytes | str | msgspec.Raw
 
-encode = msgspec.json.Encoder().encode
+encode = msgspec.json.Encoder(decimal_format=plain).encode
 
 
 def reader(cls: type[Decoded]) -> Callable[[Document], Decoded]:

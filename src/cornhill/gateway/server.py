@@ -22,9 +22,9 @@ from cornhill.gateway.websocket.sockets import Socket, frame
 from cornhill.model import build
 from cornhill.model.codes import Code
 from cornhill.model.errors import CornhillError
+from cornhill.model.refusals import Refusal, problem_report, refusal
 from cornhill.model.streams import Heartbeat
 from cornhill.model.times import to_text
-from cornhill.model.translation import Refusal, problem_report, refusal
 from cornhill.venue.sequencer import QUEUE_SIZE
 from cornhill.venue.venue import Venue
 

@@ -1,7 +1,8 @@
 """Each market's public feed: its trades and its changes of depth, numbered without a gap.
 
 A `book` message holds what one whole command changed, so an incoming order never shows as resting
-and a book rebuilt from the messages is never crossed.
+and a book rebuilt from the messages is never crossed outside pre-open. Only an order's `shown_lots`
+are ever read, so no message can reveal hidden size.
 """
 
 from collections.abc import Callable, Iterable
@@ -12,10 +13,10 @@ from cornhill.model.definition import Listing
 from cornhill.model.entries import Event
 from cornhill.model.events import Order, Trade
 from cornhill.model.market import Market
-from cornhill.model.records import FeedPosition
+from cornhill.model.records import FeedPosition, MarketState
 from cornhill.model.reports import BookReport
-from cornhill.model.streams import BookMessage, TradeMessage
-from cornhill.model.terms import Side
+from cornhill.model.streams import BookMessage, PhaseMessage, TradeMessage
+from cornhill.model.terms import Phase, Side
 from cornhill.model.times import to_text
 
 
@@ -26,6 +27,7 @@ class Feed:
         self.seq = seq
         self.bids = Depth(market, is_bids=True)
         self.asks = Depth(market, is_bids=False)
+        self.phase: PhaseMessage | None = None  # the last one sent
         # Messages are only built while someone listens.
         self.listener: Callable[[object], None] | None = None
 
@@ -38,7 +40,7 @@ class Feed:
 
     def show(self, order: Order, lots: int) -> None:
         depth = self.bids if order.terms.side is Side.BUY else self.asks
-        depth.add(order.price_pips, lots)
+        depth.add(order.book_pips, lots)
 
     def trade(self, trade: Trade) -> None:
         self.seq += 1
@@ -51,6 +53,13 @@ class Feed:
                     str(trade.id), trade.symbol, price, quantity, trade.taker_side, time, self.seq
                 )
             )
+
+    def set_phase(self, phase: Phase, indicative_price: str | None = None) -> None:
+        message = PhaseMessage(self.market.symbol, phase, indicative_price)
+        if message != self.phase:
+            self.phase = message
+            if self.listener is not None:
+                self.listener(message)
 
     def end_command(self) -> None:
         bids, asks = self.bids.take_changes(), self.asks.take_changes()
@@ -83,6 +92,7 @@ class MarketData:
     def apply(self, events: list[Event]) -> None:
         """Take in one command's events."""
         touched: list[Feed] = []
+        states: list[MarketState] = []
         for event in events:
             if isinstance(event, Order):
                 feed = self._replace(event)
@@ -92,9 +102,13 @@ class MarketData:
                 self.feeds[event.symbol].trade(event)
             elif isinstance(event, Listing) and event.symbol not in self.feeds:
                 self.feeds[event.symbol] = Feed(self.markets[event.symbol], 0)
+            elif isinstance(event, MarketState):
+                states.append(event)
         for feed in touched:
             feed.end_command()
             self.moved[feed.market.symbol] = feed
+        for state in states:
+            self.feeds[state.symbol].set_phase(state.trading)
 
     def take_positions(self) -> list[Event]:
         positions: list[Event] = [FeedPosition(name, feed.seq) for name, feed in self.moved.items()]
@@ -104,9 +118,9 @@ class MarketData:
     def _replace(self, order: Order) -> Feed:
         feed = self.feeds[order.terms.symbol]
         earlier = self.shown.pop(order.id, None)
-        if order.remaining_lots:
+        if order.shown_lots:
             self.shown[order.id] = order
-            feed.show(order, order.remaining_lots)
+            feed.show(order, order.shown_lots)
         if earlier is not None:
-            feed.show(earlier, -earlier.remaining_lots)
+            feed.show(earlier, -earlier.shown_lots)
         return feed

@@ -7,12 +7,13 @@ from collections.abc import Callable
 from enum import Enum
 from operator import attrgetter
 from sys import intern
-from typing import Any, Final, cast, final
+from typing import Any, Final, cast, final, get_args
 
 import msgspec
 
 from cornhill.model import commands, definition, records
 from cornhill.model.commands import Command
+from cornhill.model.definition import usage_key
 from cornhill.model.entries import Batch, Change, Entry, Event, StoredEntry
 from cornhill.model.events import Balance, Deleted, Order, Rejected, Spent, Trade, Unchanged
 from cornhill.model.message import Message
@@ -55,8 +56,9 @@ class _Layout:
 def _reader(field: Any) -> Callable[[Any], Any] | None:
     if field is str:
         return intern  # a million orders then share each symbol and account
-    if issubclass(field, Enum):
-        return {member.value: member for member in field}.__getitem__
+    if get_args(field) or issubclass(field, Enum):
+        enums = get_args(field) or (field,)
+        return {member.value: member for enum in enums for member in enum}.__getitem__
     if issubclass(field, Message):
         return _Layout(field, "").build
     if issubclass(field, msgspec.Struct):
@@ -66,6 +68,11 @@ def _reader(field: Any) -> Callable[[Any], Any] | None:
 
 def _only(record: object) -> str:
     return ""
+
+
+def _spent_key(spent: Spent) -> str:
+    # Neither name can hold a line break, though both can hold a slash.
+    return f"{spent.account}/{spent.currency}/{spent.connection}\n{spent.customer}"
 
 
 _LAYOUTS: Final = [
@@ -78,15 +85,25 @@ _LAYOUTS: Final = [
     _Layout(commands.RevokeKey, "revoke_key"),
     _Layout(commands.Define, "define"),
     _Layout(commands.MoveFunds, "move_funds"),
+    _Layout(commands.EndSession, "end_session"),
+    _Layout(commands.EndAllSessions, "end_all_sessions"),
+    _Layout(commands.SetDeadMan, "set_dead_man"),
+    _Layout(commands.SetKillSwitch, "set_kill_switch"),
+    _Layout(commands.CorrectUsage, "correct_usage"),
+    _Layout(commands.SetPhase, "set_phase"),
+    _Layout(commands.FollowSchedules, "follow_schedules"),
+    _Layout(commands.SetPreviousClose, "set_previous_close"),
+    _Layout(commands.SetOutsideQuote, "set_outside_quote"),
     _Layout(commands.Tick, "tick"),
     # Reports.
     _Layout(Rejected, "rejected"),
     _Layout(Unchanged, "unchanged"),
+    _Layout(records.Audit, "audit"),
     # Records, each with its key. Keyed by symbol, a trade lasts as its market's last trade.
     _Layout(Order, "order", lambda order: str(cast(Order, order).id)),
     _Layout(Trade, "trade", attrgetter("symbol")),
     _Layout(Balance, "balance", lambda balance: f"{balance.account}/{balance.asset}"),
-    _Layout(Spent, "spent", lambda spent: f"{spent.account}/{spent.currency}/{spent.connection}"),
+    _Layout(Spent, "spent", _spent_key),
     _Layout(definition.Settings, "settings", _only),
     _Layout(definition.Asset, "asset", attrgetter("name")),
     _Layout(definition.Listing, "market", attrgetter("symbol")),
@@ -94,6 +111,18 @@ _LAYOUTS: Final = [
     _Layout(records.AccountOwner, "account", attrgetter("account")),
     _Layout(records.ApiKey, "key", attrgetter("id")),
     _Layout(records.Transfer, "transfer", attrgetter("id")),
+    _Layout(definition.Customer, "customer", attrgetter("id")),
+    _Layout(definition.Trader, "trader", attrgetter("id")),
+    _Layout(definition.Connection, "connection", attrgetter("id")),
+    _Layout(records.KillSwitch, "kill_switch", lambda switch: f"{switch.scope}/{switch.id}"),
+    _Layout(records.Correction, "correction", attrgetter("id")),
+    _Layout(records.Adjustment, "adjustment", lambda a: usage_key(a.scope, a.id, a.currency)),
+    _Layout(records.Debt, "debt", lambda debt: f"{debt.account}/{debt.asset}"),
+    _Layout(records.VenuePhase, "venue_phase", _only),
+    _Layout(records.MarketState, "market_state", attrgetter("symbol")),
+    _Layout(records.OutsideQuote, "outside_quote", attrgetter("symbol")),
+    _Layout(records.DeadMan, "dead_man", attrgetter("account")),
+    _Layout(records.Day, "day", _only),
     _Layout(records.Counters, "counters", _only),
     _Layout(records.FeedPosition, "feed_position", attrgetter("symbol")),
 ]
@@ -130,8 +159,14 @@ def _change(event: object) -> object:
 
 def deletion(record: object) -> Deleted:
     """The event that removes `record` from the state."""
+    kind, key = identity(record)
+    return Deleted(kind, key)
+
+
+def identity(record: object) -> tuple[str, str]:
+    """A record's kind and key."""
     layout = _BY_CLASS[type(record)]
-    return Deleted(layout.kind, cast(Callable[[Any], str], layout.key)(record))
+    return layout.kind, cast(Callable[[Any], str], layout.key)(record)
 
 
 def decode_batch(payload: bytes) -> Batch:

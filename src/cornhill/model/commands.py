@@ -2,15 +2,44 @@
 
 from msgspec import Struct
 
-from cornhill.model.definition import Asset, Limit, Listing, Settings
+from cornhill.model.definition import (
+    Asset,
+    Connection,
+    Customer,
+    Definition,
+    Limit,
+    Listing,
+    Settings,
+    Trader,
+)
 from cornhill.model.orders import Amend, Cancel, Place
-from cornhill.model.records import ApiKey
+from cornhill.model.records import ApiKey, Correction, KillSwitch, OutsideQuote
+from cornhill.model.terms import Phase, Session
 
 
 class CancelAll(Struct, frozen=True):
     account: str
     connection: str
     symbol: str | None = None
+
+
+class EndSession(Struct, frozen=True):
+    """Cancels the orders that a session asked to have cancelled when it ends."""
+
+    account: str
+    session: str
+
+
+class EndAllSessions(Struct, frozen=True):
+    """No session outlives the server."""
+
+
+class SetDeadMan(Struct, frozen=True):
+    """A timeout of 0 turns the timer off."""
+
+    account: str
+    connection: str
+    timeout_ns: int
 
 
 class OpenAccount(Struct, frozen=True):
@@ -36,6 +65,58 @@ class Define(Struct, frozen=True):
     assets: tuple[Asset, ...] = ()
     markets: tuple[Listing, ...] = ()
     limits: tuple[Limit, ...] = ()
+    customers: tuple[Customer, ...] = ()
+    traders: tuple[Trader, ...] = ()
+    connections: tuple[Connection, ...] = ()
+    removed: tuple[tuple[str, str], ...] = ()
+    """The kind and key of each limit or participant to delete."""
+
+    @property
+    def parts(self) -> list[Definition]:
+        """Each comes after those that it may name."""
+        settings = [] if self.settings is None else [self.settings]
+        participants: list[Definition] = [*self.customers, *self.traders, *self.connections]
+        return [*settings, *self.assets, *self.markets, *participants, *self.limits]
+
+
+class SetKillSwitch(Struct, frozen=True):
+    actor: str
+    switch: KillSwitch
+    is_on: bool
+
+
+class CorrectUsage(Struct, frozen=True):
+    actor: str
+    correction: Correction
+
+
+class SetPhase(Struct, frozen=True):
+    """Of one market, or without a symbol of the venue. `clear` also cancels every order."""
+
+    actor: str
+    symbol: str | None
+    phase: Phase
+    clear: bool = False
+    is_primary_halt: bool = False
+
+
+class FollowSchedules(Struct, frozen=True):
+    """These markets' schedules have reached these sessions. Zones and calendars stay outside."""
+
+    sessions: dict[str, Session]
+
+
+class SetPreviousClose(Struct, frozen=True):
+    actor: str
+    symbol: str
+    price_pips: int
+
+
+class SetOutsideQuote(Struct, frozen=True):
+    """A feed has no actor, so that its quotes do not fill the audit."""
+
+    actor: str | None
+    quote: OutsideQuote
 
 
 class MoveFunds(Struct, frozen=True):
@@ -49,9 +130,10 @@ class MoveFunds(Struct, frozen=True):
 
 
 class Tick(Struct, frozen=True):
-    """Time has passed: run whatever is due."""
+    """Time has passed: run whatever is due. An operator who moved the clock says from when."""
 
     actor: str = "clock"
+    from_ns: int | None = None
 
 
 Command = (
@@ -64,5 +146,14 @@ Command = (
     | RevokeKey
     | Define
     | MoveFunds
+    | EndSession
+    | EndAllSessions
+    | SetDeadMan
+    | SetKillSwitch
+    | CorrectUsage
+    | SetPhase
+    | FollowSchedules
+    | SetPreviousClose
+    | SetOutsideQuote
     | Tick
 )

@@ -1,28 +1,32 @@
 """How a venue file differs from the venue as it stands."""
 
+import msgspec
+
+from cornhill.model.codec import identity
 from cornhill.model.commands import Define
-from cornhill.model.definition import Input
+from cornhill.model.numbers import plain
 
 
 def differences(current: Define, wanted: Define) -> list[str]:
     """One line for each thing that the file adds, changes or leaves out."""
-    have, want = _parts(current), _parts(wanted)
-    lines = [f"{name} is only in the venue" for name in have if name not in want]
+    have = {identity(part): part for part in current.parts}
+    want = {identity(part): part for part in wanted.parts}
+    lines = [f"{_name(*name)} is only in the venue" for name in have if name not in want]
     for name, part in want.items():
         if name not in have:
-            lines.append(f"{name} is only in the file")
+            lines.append(f"{_name(*name)} is only in the file")
             continue
         for field in part.__struct_fields__:
             old, new = getattr(have[name], field), getattr(part, field)
             if old != new:
-                lines.append(f"{name}: {field} is {old} in the venue and {new} in the file")
+                change = f"{_text(old)} in the venue and {_text(new)} in the file"
+                lines.append(f"{_name(*name)}: {field} is {change}")
     return lines
 
 
-def _parts(definition: Define) -> dict[str, Input]:
-    return {
-        **({"settings": definition.settings} if definition.settings else {}),
-        **{f"asset {asset.name}": asset for asset in definition.assets},
-        **{f"market {listing.symbol}": listing for listing in definition.markets},
-        **{f"limit {limit.key.rstrip('/')}": limit for limit in definition.limits},
-    }
+def _name(kind: str, key: str) -> str:
+    return f"{kind} {key}".rstrip("/ ")
+
+
+def _text(value: object) -> str:
+    return msgspec.json.Encoder(decimal_format=plain).encode(value).decode().strip('"')

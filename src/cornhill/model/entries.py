@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from msgspec import Raw, Struct
 
+from cornhill.model import records
 from cornhill.model.commands import Command
-from cornhill.model.definition import Asset, Limit, Listing, Settings
+from cornhill.model.definition import Definition
 from cornhill.model.events import Balance, Deleted, Order, Rejected, Spent, Trade, Unchanged
-from cornhill.model.records import AccountOwner, ApiKey, Counters, FeedPosition, Transfer
 
 FORMAT = 1
 """The shape of stored data. Raise it with a migration."""
@@ -22,15 +22,22 @@ Event = (
     | Rejected
     | Unchanged
     | Deleted
-    | Settings
-    | Asset
-    | Listing
-    | Limit
-    | AccountOwner
-    | ApiKey
-    | Transfer
-    | Counters
-    | FeedPosition
+    | Definition
+    | records.AccountOwner
+    | records.ApiKey
+    | records.Transfer
+    | records.KillSwitch
+    | records.Correction
+    | records.Adjustment
+    | records.Debt
+    | records.VenuePhase
+    | records.MarketState
+    | records.OutsideQuote
+    | records.DeadMan
+    | records.Day
+    | records.Audit
+    | records.Counters
+    | records.FeedPosition
 )
 
 

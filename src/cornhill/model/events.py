@@ -33,13 +33,16 @@ class Order(Message):
         "updated_ns": int,
         "sequence": int,
         "status": Status,
-        "reason": Reason,
+        "reason": Reason | Code,
         "filled_lots": int,
         "filled_value": int,
         "fees": int,
         "rank": int,
         "lot_hold": int,
         "lot_credit": int,
+        "book_pips": int,
+        "shown_lots": int,
+        "expire_ns": int,
     }
 
     def __init__(
@@ -52,13 +55,16 @@ class Order(Message):
         updated_ns: int,
         sequence: int,
         status: Status,
-        reason: Reason | None,
+        reason: Reason | Code | None,
         filled_lots: int,
         filled_value: int,
         fees: int,
         rank: int,
         lot_hold: int,
         lot_credit: int,
+        book_pips: int,
+        shown_lots: int,
+        expire_ns: int,
     ) -> None:
         self.id = id
         self.terms = terms
@@ -68,17 +74,20 @@ class Order(Message):
         self.updated_ns = updated_ns
         self.sequence = sequence  # of the last command that changed it
         self.status = status
-        self.reason = reason
+        self.reason = reason  # a code if the gate refused it when it triggered
         self.filled_lots = filled_lots
         self.filled_value = filled_value
         self.fees = fees
         self.rank = rank  # its turn in its queue, or among its account's finished orders
         self.lot_hold = lot_hold  # funds held for each remaining lot
         self.lot_credit = lot_credit  # credit reserved for each remaining lot
+        self.book_pips = book_pips  # where it rests, which for a peg is not its limit; or 0
+        self.shown_lots = shown_lots  # what the public sees of it
+        self.expire_ns = expire_ns  # or 0
 
     @property
     def is_working(self) -> bool:
-        return self.status is Status.OPEN
+        return self.status is Status.OPEN or self.status is Status.WAITING
 
     @property
     def remaining_lots(self) -> int:
@@ -102,6 +111,9 @@ class Order(Message):
             self.rank,
             self.lot_hold,
             self.lot_credit,
+            self.book_pips,
+            self.shown_lots,
+            self.expire_ns,
         )
 
 
@@ -160,14 +172,19 @@ class Trade(Message):
 @final
 @mypyc_attr(acyclic=True)
 class Balance(Message):
-    """What an account owns of an asset, held funds included."""
+    """What an account owns of an asset, held funds included.
 
-    FIELDS: ClassVar[dict[str, Any]] = {"account": str, "asset": str, "total": int}
+    `credit` is the part of `total` that comes from credit markets and has not been settled by a
+    transfer. It is negative for what the account owes, and never pays for a prefunded order.
+    """
 
-    def __init__(self, account: str, asset: str, total: int) -> None:
+    FIELDS: ClassVar[dict[str, Any]] = {"account": str, "asset": str, "total": int, "credit": int}
+
+    def __init__(self, account: str, asset: str, total: int, credit: int = 0) -> None:
         self.account = account
         self.asset = asset
         self.total = total
+        self.credit = credit
 
 
 @final
@@ -180,13 +197,17 @@ class Spent(Message):
         "connection": str,
         "currency": str,
         "amount": int,
+        "customer": str,
     }
 
-    def __init__(self, account: str, connection: str, currency: str, amount: int) -> None:
+    def __init__(
+        self, account: str, connection: str, currency: str, amount: int, customer: str = ""
+    ) -> None:
         self.account = account
         self.connection = connection
         self.currency = currency
         self.amount = amount
+        self.customer = customer  # when it was spent, so that moving a trader refunds nothing
 
 
 @final
@@ -200,6 +221,10 @@ class Rejected(Message):
         self.code = code
         self.detail = detail
         self.order = order
+
+
+def unknown_symbol(symbol: str) -> Rejected:
+    return Rejected(Code.UNKNOWN_SYMBOL, f"there is no market {symbol}")
 
 
 def unknown_order(order_id: int | str) -> Rejected:

@@ -4,18 +4,24 @@ A quantity is a count of **lots**, each one `step`. A price is a count of **pips
 `tick`, which leaves room for a midpoint. Money is a count of its asset's smallest unit.
 """
 
+import math
 from decimal import Decimal
 from fractions import Fraction
-from typing import Final, final
+from typing import Final, final, get_args
 
 from mypy_extensions import mypyc_attr
 
-from cornhill.model.definition import MAX_DECIMALS, Asset, Listing
+from cornhill.model.definition import MAX_DECIMALS, Asset, Listing, OrderKind
 from cornhill.model.errors import CornhillError
 from cornhill.model.numbers import Rate, Unit, bounded, plain, product
-from cornhill.model.terms import Side
+from cornhill.model.terms import BookKind, LotPolicy, Side, TimeInForce
 
 PIPS_PER_TICK: Final = 2
+_USUAL_LOT_POLICY: Final = {
+    BookKind.LIT: LotPolicy.BOARD,
+    BookKind.ODD_LOT: LotPolicy.ODD,
+    BookKind.DARK: LotPolicy.ALL,
+}
 
 
 _SMALLEST_UNITS: Final = [Unit(Fraction(1, 10**decimals)) for decimals in range(MAX_DECIMALS + 1)]
@@ -50,6 +56,34 @@ class Market:
         self.taker_fee = Rate(listing.taker_fee_bps)
         self.highest_fee = Rate(max(listing.maker_fee_bps, listing.taker_fee_bps))
         self.band = Rate(listing.band_bps) if listing.band_bps else None
+        self.is_credit = listing.settlement == "credit"
+        self.is_dark = listing.book is BookKind.DARK
+        refused = {*get_args(OrderKind), *TimeInForce} - {
+            *listing.order_types,
+            *listing.times_in_force,
+        }
+        self.takes_every_type = not refused
+        self.board_lots = self.lots(listing.board_lot or 0)
+        self.lot_policy = listing.lot_policy or _USUAL_LOT_POLICY[listing.book]
+        self.large_in_scale = math.ceil(Fraction(listing.large_in_scale) * 10**quote.decimals)
+        self.tick_bands = [(self.pips(b.from_price), self.pips(b.tick)) for b in listing.tick_bands]
+
+    def tick_pips(self, price_pips: int) -> int:
+        """The tick that applies at this price."""
+        tick = PIPS_PER_TICK
+        for from_pips, band_tick in self.tick_bands:
+            if price_pips >= from_pips:
+                tick = band_tick
+        return tick
+
+    def on_grid(self, price_pips: int, side: Side) -> int:
+        """The nearest valid price that is no more generous: a buy rounds down, a sell up."""
+        tick = self.tick_pips(price_pips)
+        below = price_pips - price_pips % tick
+        if side is Side.BUY or below == price_pips:
+            return below
+        # The next band may begin before the next tick of this one.
+        return min([below + tick, *[start for start, _ in self.tick_bands if start > price_pips]])
 
     def lot_value(self, price_pips: int) -> int:
         """What one lot is worth at this price, in the quote asset."""
@@ -59,8 +93,10 @@ class Market:
         """The most that one lot can cost its owner: of the quote to buy, of the base to sell.
 
         Each lot may fill alone and have its own fee rounded up. A seller's fee comes out of the
-        proceeds.
+        proceeds. A credit market holds nothing.
         """
+        if self.is_credit:
+            return 0
         if side is not Side.BUY:
             return self.lot_size
         value = self.lot_value(price_pips)

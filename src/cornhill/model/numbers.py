@@ -62,6 +62,10 @@ class Unit:
         divisor = denominator * self.scaled_size
         return None if dividend % divisor else dividend // divisor
 
+    def whole(self, number: Decimal) -> int:
+        """The count, rounded down."""
+        return Fraction(number) * self.scale // self.scaled_size
+
     def text(self, count: int) -> str:
         """Write `count` units as a plain decimal with no trailing zeros."""
         if count < 0:

@@ -29,6 +29,7 @@ class Place(Message):
         "type": OrderType,
         "post_only": bool,
         "shape": Shape,
+        "session": str,
     }
 
     def __init__(
@@ -44,6 +45,7 @@ class Place(Message):
         type: OrderType = OrderType.LIMIT,
         post_only: bool = False,
         shape: Shape | None = None,
+        session: str = "",
     ) -> None:
         self.account = account
         self.connection = connection
@@ -56,20 +58,30 @@ class Place(Message):
         self.type = type
         self.post_only = post_only
         self.shape = shape
+        self.session = session  # if set, the order is cancelled when that session ends
+
+    @property
+    def is_immediate(self) -> bool:
+        """Whether it never rests in the book."""
+        tif = self.time_in_force
+        return tif is TimeInForce.IOC or tif is TimeInForce.FOK or self.type is OrderType.MARKET
 
     def repeats(self, original: "Place") -> bool:
         """Whether this is a retry of `original`, which may have come by another connection."""
         return all(
             getattr(self, name) == getattr(original, name)
             for name in self.FIELDS
-            if name != "connection"
+            if name not in ("connection", "session")
         )
 
 
 @final
 @mypyc_attr(acyclic=True)
 class Amend(Message):
-    """Changes an order. None keeps a term, and the quantity is the total, fills included."""
+    """Changes an order. None keeps a term, and the quantity is the total, fills included.
+
+    Of `shape`, only the expiry and the numbers off the grid count.
+    """
 
     FIELDS: ClassVar[dict[str, Any]] = {
         "account": str,

@@ -2,8 +2,12 @@
 
 from enum import StrEnum
 from hashlib import sha256
+from typing import Literal
 
-from msgspec import Struct
+from msgspec import Raw, Struct
+
+from cornhill.model.definition import Scope
+from cornhill.model.terms import Phase, Session
 
 MAX_ACCOUNTS = 100
 """Of one trader."""
@@ -52,6 +56,95 @@ class Transfer(Struct, frozen=True):
     asset: str
     amount: int
     time_ns: int
+
+
+KillScope = Literal["account", "connection", "trader", "customer", "venue"]
+
+
+class KillSwitch(Struct, frozen=True):
+    """It is on for as long as this record exists. The venue's has an empty id."""
+
+    scope: KillScope
+    id: str
+
+
+class Correction(Struct, frozen=True):
+    """An outside clearing figure or an operator's correction. Kept to spot a repeat."""
+
+    id: str
+    kind: Literal["clearing", "correction"]
+    scope: Scope
+    scope_id: str
+    currency: str
+    amount: int
+
+
+class Adjustment(Struct, frozen=True):
+    """What today's corrections add to the credit that one scope has spent."""
+
+    scope: Scope
+    id: str
+    currency: str
+    amount: int
+
+
+class Debt(Struct, frozen=True):
+    """What an account still owes of an asset from earlier days, and its `value` in `currency`."""
+
+    account: str
+    customer: str
+    asset: str
+    owed: int
+    currency: str
+    value: int
+
+
+class VenuePhase(Struct, frozen=True):
+    phase: Phase
+
+
+class MarketState(Struct, frozen=True):
+    symbol: str
+    phase: Phase
+    """The market's own."""
+    trading: Phase
+    """The stricter of its own and the venue's."""
+    is_primary_halt: bool = False
+    session: Session | None = None
+    """What its schedule last said."""
+    close_pips: int = 0
+    close_trade_id: int = 0
+    """The previous close is the reference price until a trade comes after this one."""
+
+
+class OutsideQuote(Struct, frozen=True):
+    """Other venues' best prices, with 0 for an empty side. It is deleted once it lapses."""
+
+    symbol: str
+    bid_pips: int
+    ask_pips: int
+    valid_until_ns: int
+
+
+class DeadMan(Struct, frozen=True):
+    """All of the account's orders are cancelled at this time, unless it is put off."""
+
+    account: str
+    deadline_ns: int
+
+
+class Day(Struct, frozen=True):
+    ends_ns: int
+
+
+class Audit(Struct, frozen=True):
+    """Who changed which record, and the record's JSON before and after; null if there was none."""
+
+    actor: str
+    kind: str
+    key: str
+    before: Raw
+    after: Raw
 
 
 class Counters(Struct, frozen=True):

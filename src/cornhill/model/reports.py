@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from cornhill.model.codes import Code
 from cornhill.model.definition import Scope
-from cornhill.model.terms import OrderType, Reason, Side, Status, TimeInForce
+from cornhill.model.terms import OrderType, Peg, Side, Status, TimeInForce
 
 
 class Liquidity(StrEnum):
@@ -14,8 +14,12 @@ class Liquidity(StrEnum):
     TAKER = "taker"
 
 
-class OrderReport(Struct, gc=False):
-    """An order as it stands. `remaining` is what still works, so 0 once it has finished."""
+class OrderReport(Struct, gc=False, omit_defaults=True):
+    """An order as it stands. `remaining` is what still works, so 0 once it has finished.
+
+    A stop that the gate refused when it triggered has the code as its `reason`. The fields after
+    `updated_at` appear only where they apply: a parked peg has no `pegged_price`.
+    """
 
     id: str
     client_order_id: str | None
@@ -31,9 +35,17 @@ class OrderReport(Struct, gc=False):
     filled_value: str
     fees: str
     status: Status
-    reason: Reason | None
+    reason: str | None
     created_at: str
     updated_at: str
+    expire_at: str | None = None
+    display_quantity: str | None = None
+    hidden: bool = False
+    trigger_price: str | None = None
+    peg: Peg | None = None
+    pegged_price: str | None = None
+    cross_type: str | None = None
+    counterparty: str | None = None
 
 
 class FillReport(Struct, gc=False):
@@ -69,16 +81,28 @@ class Problem(Struct, omit_defaults=True, gc=False):
     retry_after: float | None = None
 
 
-class BalanceReport(Struct, gc=False):
-    """`total` includes `held`."""
+class Decision(Struct):
+    """The gate would admit the order. `original` is the order that it would only repeat."""
+
+    accepted: bool = True
+    original: OrderReport | None = None
+
+
+class BalanceReport(Struct, gc=False, omit_defaults=True):
+    """`total` includes `held`, and `credit`: what is due, or owed, from credit markets."""
 
     total: str
     held: str
+    credit: str = "0"
 
 
 class UsageReport(Struct):
+    """`used` is the sum of the other amounts. `spent` is today's, corrections included."""
+
+    used: str
     reserved: str
     spent: str
+    debt: str
     open_orders: int
 
 
@@ -101,19 +125,6 @@ class AccountReport(Struct):
     label: str
     balances: dict[str, BalanceReport]
     limits: list[LimitReport]
-
-
-class MarketReport(Struct):
-    symbol: str
-    kind: str
-    base: str
-    quote: str
-    tick: str
-    step: str
-    max_quantity: str | None
-    maker_fee_bps: str
-    taker_fee_bps: str
-    band_bps: str
 
 
 PriceLevel = tuple[str, str]

@@ -1,19 +1,51 @@
 """What a trader asks, in decimals, as every protocol and the library spell it."""
 
+from datetime import datetime
 from decimal import Decimal
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from cornhill.model.definition import END
-from cornhill.model.terms import OrderType, SelfTrade, Side, TimeInForce
+from cornhill.model.inputs import END
+from cornhill.model.terms import (
+    Capacity,
+    OrderType,
+    Peg,
+    PegReference,
+    Protection,
+    SelfTrade,
+    Side,
+    TimeInForce,
+)
 
 Symbol = Annotated[str, Meta(max_length=64)]
+Word = Annotated[str, Meta(min_length=1, max_length=64)]
 ClientOrderId = Annotated[str, Meta(pattern=r"^[^\x00-\x1f\x7f]{1,64}" + END)]
 
 
-class OrderRequest(Struct, kw_only=True, forbid_unknown_fields=True, gc=False):
-    """A new order. A limit order needs a price, and a market order takes none."""
+class ShapeRequest(Struct, kw_only=True, forbid_unknown_fields=True, gc=False):
+    """The terms that most orders leave out."""
+
+    self_trade: SelfTrade | None = None
+    expire_at: datetime | None = None
+    display_quantity: Decimal | None = None
+    hidden: bool = False
+    trigger_price: Decimal | None = None
+    peg: Peg | None = None
+    peg_offset: Decimal | None = None
+    peg_reference: PegReference | None = None
+    bypass: bool = False
+    price_protection: Protection | None = None
+    cross_type: Word | None = None
+    counterparty: Word | None = None
+    capacity: Capacity = Capacity.AGENCY
+    regulation_tag: Word | None = None
+    isin: Word | None = None
+    currency: Word | None = None
+
+
+class OrderRequest(ShapeRequest, kw_only=True):
+    """A new order. A market order takes no price; a peg's price is its limit."""
 
     symbol: Symbol
     side: Side
@@ -23,7 +55,6 @@ class OrderRequest(Struct, kw_only=True, forbid_unknown_fields=True, gc=False):
     time_in_force: TimeInForce = TimeInForce.GTC
     client_order_id: ClientOrderId | None = None
     post_only: bool = False
-    self_trade: SelfTrade | None = None
 
 
 class AmendRequest(Struct, kw_only=True, forbid_unknown_fields=True, gc=False):
@@ -31,3 +62,4 @@ class AmendRequest(Struct, kw_only=True, forbid_unknown_fields=True, gc=False):
 
     price: Decimal | None = None
     quantity: Decimal | None = None
+    expire_at: datetime | None = None

@@ -2,13 +2,31 @@
 
 from msgspec import Struct
 
-from cornhill.model.terms import SelfTrade
+from cornhill.model.terms import Capacity, Peg, PegReference, Protection, SelfTrade
 
 
-class Shape(Struct, frozen=True, omit_defaults=True, gc=False):
+class Shape(Struct, frozen=True, omit_defaults=True, gc=False, kw_only=True):
     """A plain order carries None in its place."""
 
     self_trade: SelfTrade | None = None
+    expire_ns: int | None = None
+    display_lots: int | None = None
+    """Makes it an iceberg, which shows this much at a time."""
+    hidden: bool = False
+    trigger_pips: int | None = None
+    """Makes it a stop."""
+    peg: Peg | None = None
+    peg_offset_pips: int = 0
+    peg_reference: PegReference = PegReference.BOOK
+    bypass: bool = False
+    protection: Protection | None = None
+    cross_type: str | None = None
+    counterparty: str | None = None
+    """Makes it a cross: this account takes the other side."""
+    capacity: Capacity = Capacity.AGENCY
+    regulation_tag: str | None = None
+    isin: str | None = None
+    currency: str | None = None
     off_grid_price: str = ""
     """A price as it was written, when no whole number of pips can hold it."""
     off_grid_quantity: str = ""

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from cornhill.model.reports import BookReport, FillReport, OrderReport, Problem, TradeReport
+from cornhill.model.terms import Phase
 
 # Public.
 
@@ -17,6 +18,14 @@ class BookMessage(BookReport, tag="book"):
 
 class TradeMessage(TradeReport, tag="trade"):
     seq: int
+
+
+class PhaseMessage(Struct, tag="phase"):
+    """Sent when a market's phase changes, and in pre-open when its indicative price does."""
+
+    symbol: str
+    phase: Phase
+    indicative_price: str | None = None
 
 
 class Heartbeat(Struct, tag="heartbeat"):
@@ -42,11 +51,12 @@ class FillMessage(Struct, tag="fill", gc=False):
     fill: FillReport
 
 
-class BalanceMessage(Struct, tag="balance", gc=False):
+class BalanceMessage(Struct, tag="balance", gc=False, omit_defaults=True):
     sequence: int
     asset: str
     total: str
     held: str
+    credit: str = "0"
 
 
 class Resumed(Struct, tag="resumed"):

@@ -14,16 +14,19 @@ DAY_NS: Final = 24 * HOUR_NS
 NEVER_NS: Final = (1 << 62) - 1
 """Later than any time the exchange accepts."""
 
+LATEST_NS: Final = 52_960 * DAY_NS
+"""The start of 2115."""
+
 _EPOCH: Final = datetime(1970, 1, 1, tzinfo=UTC)
-_LATEST: Final = datetime(2115, 1, 1, tzinfo=UTC)
 
 
 def to_ns(moment: datetime, name: str = "a time") -> int:
     if moment.tzinfo is None:
         raise CornhillError(f"{name} needs a time zone, as in 2027-01-04T00:00:00Z")
-    if not _EPOCH <= moment < _LATEST:
+    time_ns = (moment - _EPOCH) // timedelta(microseconds=1) * 1_000
+    if not 0 <= time_ns < LATEST_NS:
         raise CornhillError(f"{name} must lie between the years 1970 and 2114")
-    return (moment - _EPOCH) // timedelta(microseconds=1) * 1_000
+    return time_ns
 
 
 def to_datetime(time_ns: int) -> datetime:

@@ -10,12 +10,24 @@ from typing import Any, TypeVar, get_type_hints
 import msgspec
 
 from cornhill.model.commands import Define
-from cornhill.model.definition import Asset, Input, Limit, Listing, Name, Settings
+from cornhill.model.definition import (
+    Asset,
+    Connection,
+    Customer,
+    Limit,
+    Listing,
+    Schedule,
+    Settings,
+    TickBand,
+    Trader,
+)
 from cornhill.model.errors import CornhillError
+from cornhill.model.inputs import Input, Name
 
 Table = TypeVar("Table", bound=Input)
 
-_SECTIONS = ("assets", "markets", "limits")
+_SECTIONS = ("assets", "markets", "limits", "customers", "traders", "connections")
+_NESTED: dict[str, type[Input]] = {"schedule": Schedule, "tick_bands": TickBand}
 
 
 def parse(text: str, actor: str = "venue.toml") -> Define:
@@ -34,6 +46,9 @@ def parse(text: str, actor: str = "venue.toml") -> Define:
         tuple(_table({**assets[name], "name": name}, Asset, f"in asset {name}") for name in assets),
         _tables(document, "markets", Listing),
         _tables(document, "limits", Limit),
+        _tables(document, "customers", Customer),
+        _tables(document, "traders", Trader),
+        _tables(document, "connections", Connection),
     )
 
 
@@ -54,6 +69,10 @@ def _tables(document: dict[str, Any], name: str, cls: type[Table]) -> tuple[Tabl
 
 def _table(table: dict[str, Any], cls: type[Table], where: str) -> Table:
     _refuse_unknown(table, cls.__struct_fields__, where)
+    for key in _NESTED.keys() & table.keys():
+        for inner in table[key] if isinstance(table[key], list) else [table[key]]:
+            if isinstance(inner, dict):
+                _refuse_unknown(inner, _NESTED[key].__struct_fields__, f"{where}, {key}")
     try:
         return msgspec.convert(table, cls)
     except msgspec.ValidationError as error:

@@ -10,9 +10,10 @@ from importlib import resources
 from random import Random
 from typing import NamedTuple
 
+from cornhill.model.commanding import amount_units
 from cornhill.model.commands import CancelAll, MoveFunds, OpenAccount
 from cornhill.model.records import account_id
-from cornhill.model.translation import accepted, amount_units
+from cornhill.model.reporting import accepted
 from cornhill.simulation.bots import Maker, Rung, Taker
 from cornhill.simulation.fair_value import FairValue
 from cornhill.simulation.floor import Booth, Floor

@@ -11,7 +11,7 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import NoReturn, Protocol
 
-from cornhill.model.translation import Refusal
+from cornhill.model.refusals import Refusal
 from cornhill.venue.exchange import Exchange
 
 

@@ -15,7 +15,7 @@ from cornhill.journal.writer import FileJournal
 from cornhill.model.codec import encode_batch
 from cornhill.model.codes import Code
 from cornhill.model.entries import Event
-from cornhill.model.translation import Refusal, refusal
+from cornhill.model.refusals import Refusal, refusal
 
 IDLE_SECONDS = 0.1
 """After this long without a frame, the journal's mark is synced."""

@@ -11,28 +11,22 @@ from cornhill.core.state import State
 from cornhill.marketdata.depth import CHECKED_LEVELS, checksum, side_text
 from cornhill.model import venue_file
 from cornhill.model.codes import Code
-from cornhill.model.commands import CancelAll, Command, MoveFunds, OpenAccount, Tick
+from cornhill.model.commanding import amend_command, amount_units, order_number, place_command
+from cornhill.model.commands import CancelAll, Command, Define, MoveFunds, OpenAccount
 from cornhill.model.entries import Event
 from cornhill.model.events import unknown_order
 from cornhill.model.market import Market
-from cornhill.model.orders import Cancel
+from cornhill.model.message import Message
+from cornhill.model.orders import Cancel, Place
 from cornhill.model.records import account_id
-from cornhill.model.reports import AccountReport, BookReport, OrderReport, Result
+from cornhill.model.refusals import refusal
+from cornhill.model.reporting import accepted, order_report, order_reports, outcome, rejection
+from cornhill.model.reports import AccountReport, BookReport, Decision, OrderReport, Result
 from cornhill.model.requests import AmendRequest, OrderRequest
 from cornhill.model.times import to_datetime, to_ns, to_text
-from cornhill.model.translation import (
-    accepted,
-    amend_command,
-    amount_units,
-    order_number,
-    order_report,
-    order_reports,
-    outcome,
-    place_command,
-    refusal,
-    rejection,
-)
 from cornhill.venue import queries
+from cornhill.venue.hours import check_schedules
+from cornhill.venue.timekeeper import Timekeeper
 
 
 @final
@@ -44,6 +38,7 @@ class Exchange:
         seed = venue_file.parse(definition)
         start = None if seed.settings is None else seed.settings.start
         self._engine = Engine()
+        self._timekeeper = Timekeeper(self._engine)
         self._now_ns = 0 if start is None else to_ns(start)
         self.state: State = self._engine.state  # to read only
         self.markets: dict[str, Market] = self.state.markets
@@ -56,6 +51,9 @@ class Exchange:
 
     def submit(self, command: Command) -> list[Event]:
         """Run any command and return its events, in pips and lots. This is the fast way in."""
+        if not isinstance(command, Message) and isinstance(command, Define):
+            check_schedules(command)
+            return [*self._engine.apply(command, self._now_ns), *self._run_due(self._now_ns)]
         return self._engine.apply(command, self._now_ns)
 
     def book(self, symbol: str, depth: int | None = None) -> BookReport:
@@ -80,10 +78,13 @@ class Exchange:
         if time_ns < self._now_ns:
             detail = f"time only moves forward from {to_text(self._now_ns)}"
             raise refusal(Code.WRONG_SETTING, detail)
-        events: list[Event] = []
-        while self._engine.due_ns <= time_ns:
-            events += self._engine.apply(Tick(), self._engine.due_ns)
         self._now_ns = time_ns
+        return self._run_due(time_ns)
+
+    def _run_due(self, time_ns: int) -> list[Event]:
+        events: list[Event] = []
+        while (due := self._timekeeper.next(time_ns)) is not None:
+            events += self._engine.apply(due[0], due[1])
         return events
 
 
@@ -106,9 +107,11 @@ class Trader:
         accepted(self._exchange.submit(command), self._state.markets)
 
     def place(self, **fields: object) -> Result:
-        request: OrderRequest = _read(fields, OrderRequest)
-        market = self._state.markets.get(request.symbol)
-        return self._outcome(place_command(request, self.id, self.name, market))
+        return self._outcome(self._terms(fields))
+
+    def check(self, **fields: object) -> Decision:
+        """What `place` would decide, with nothing changed."""
+        return queries.check(self._state, self._terms(fields), self._exchange._now_ns)
 
     def amend(self, order_id: str | int, **fields: object) -> Result:
         request, number = _read(fields, AmendRequest), order_number(order_id)
@@ -136,6 +139,10 @@ class Trader:
 
     def account(self) -> AccountReport:
         return queries.account(self._state, self.name, self.label, self.name)
+
+    def _terms(self, fields: dict[str, object]) -> Place:
+        request: OrderRequest = _read(fields, OrderRequest)
+        return place_command(request, self.id, self.name, self._state.markets.get(request.symbol))
 
     def _outcome(self, command: Command) -> Result:
         return outcome(self._exchange.submit(command), self._state.markets)

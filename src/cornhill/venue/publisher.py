@@ -12,10 +12,10 @@ import structlog
 from cornhill.core.state import State
 from cornhill.marketdata.feed import MarketData
 from cornhill.model.entries import Event
-from cornhill.model.events import Balance, Order, Trade
+from cornhill.model.events import Balance, Order, Spent, Trade
+from cornhill.model.reporting import fill_report, order_report
 from cornhill.model.streams import BalanceMessage, FillMessage, OrderMessage
-from cornhill.model.terms import Side
-from cornhill.model.translation import fill_report, order_report
+from cornhill.model.terms import Phase, Side
 from cornhill.venue import queries
 
 Listener = Callable[[object], None]
@@ -38,14 +38,20 @@ class Publisher:
             self.market_data.apply(events)
             if self.listeners:
                 self._tell_accounts(events)
-            if events and not isinstance(events[0], Order):
-                for observe in self.observers:
-                    for event in events:
+            for event in events:
+                if not isinstance(event, Order | Trade | Balance | Spent):
+                    for observe in self.observers:
                         observe(event)
         except Exception:
             self.errors += 1
             log.exception("publishing failed: subscribers must resynchronise")
             self._resynchronise()
+
+    def indicate(self) -> None:
+        for symbol, book in self.state.books.items():
+            feed = self.market_data.feeds[symbol]
+            if book.state.trading is Phase.PRE_OPEN and feed.listener is not None:
+                feed.set_phase(Phase.PRE_OPEN, queries.indicative_price(self.state, symbol))
 
     def _tell_accounts(self, events: list[Event]) -> None:
         """An account hears its fills, then its orders, then the balances that they changed."""
@@ -67,7 +73,9 @@ class Publisher:
                 purses[event.account, event.asset] = None
         for account, asset in purses:
             balance = queries.balance(state, account, asset)
-            listeners[account](BalanceMessage(sequence, asset, balance.total, balance.held))
+            listeners[account](
+                BalanceMessage(sequence, asset, balance.total, balance.held, balance.credit)
+            )
 
     def _tell_fill(self, trade: Trade, account: str, is_maker: bool) -> None:
         listener = self.listeners.get(account)

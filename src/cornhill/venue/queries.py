@@ -3,21 +3,27 @@
 from collections.abc import Iterator
 from itertools import dropwhile
 
+from cornhill.core.admission import decide
+from cornhill.core.book.auction import auction_pips
 from cornhill.core.book.ladder import Ladder
 from cornhill.core.risk.credit import Usage
 from cornhill.core.state import State
 from cornhill.model.commands import Define
 from cornhill.model.definition import Scope
-from cornhill.model.events import Order
+from cornhill.model.events import Order, Rejected, Unchanged
 from cornhill.model.market import Market, smallest_unit
+from cornhill.model.orders import Place
 from cornhill.model.records import account_id
+from cornhill.model.reporting import order_report, rejection
 from cornhill.model.reports import (
     AccountReport,
     BalanceReport,
+    Decision,
     LimitReport,
     PriceLevel,
     UsageReport,
 )
+from cornhill.model.terms import Phase
 
 
 def definition(state: State) -> Define:
@@ -28,12 +34,17 @@ def definition(state: State) -> Define:
         tuple(state.assets[name] for name in sorted(state.assets)),
         tuple(state.markets[symbol].listing for symbol in sorted(state.markets)),
         tuple(state.credit.caps[key].limit for key in sorted(state.credit.caps)),
+        tuple(record for _, record in sorted(state.participants.customers.items())),
+        tuple(record for _, record in sorted(state.participants.traders.items())),
+        tuple(record for _, record in sorted(state.participants.connections.items())),
     )
 
 
 def account(state: State, trader: str, label: str, connection: str) -> AccountReport:
     id = account_id(trader, label)
     scopes = {Scope.CONNECTION: connection, Scope.TRADER: trader, Scope.ACCOUNT: id}
+    if customer := state.participants.customer_of(trader):
+        scopes[Scope.CUSTOMER] = customer
     currencies = sorted({currency for _, _, currency in state.credit.caps})
     usages = [state.credit.usage(*scope, name) for name in currencies for scope in scopes.items()]
     limits = [_limit(state, usage) for usage in usages if usage.cap is not None]
@@ -50,7 +61,8 @@ def balance(state: State, account: str, asset: str) -> BalanceReport:
     if purse is None:
         return BalanceReport("0", "0")
     unit = smallest_unit(state.assets[asset])
-    return BalanceReport(unit.text(purse.total), unit.text(purse.held))
+    total = purse.cash + purse.credit
+    return BalanceReport(unit.text(total), unit.text(purse.held), unit.text(purse.credit))
 
 
 def _limit(state: State, usage: Usage) -> LimitReport:
@@ -63,9 +75,35 @@ def _limit(state: State, usage: Usage) -> LimitReport:
         notional=unit.text(cap.notional),
         order_notional=unit.text(cap.order_notional),
         open_orders=cap.open_orders,
-        available=unit.text(max(cap.notional - usage.reserved - usage.spent, 0)),
-        usage=UsageReport(unit.text(usage.reserved), unit.text(usage.spent), usage.open_orders),
+        available=unit.text(max(cap.notional - usage.used, 0)),
+        usage=usage_report(state, usage),
     )
+
+
+def usage_report(state: State, usage: Usage) -> UsageReport:
+    text = smallest_unit(state.assets[usage.currency]).text
+    spent = usage.spent + usage.adjusted
+    return UsageReport(
+        text(usage.used), text(usage.reserved), text(spent), text(usage.debt), usage.open_orders
+    )
+
+
+def check(state: State, terms: Place, time_ns: int) -> Decision:
+    """The gate's decision on an order, with nothing changed. Raises `Refusal` as placing would."""
+    decision = decide(state, terms, time_ns)
+    if isinstance(decision, Rejected):
+        raise rejection(decision, state.markets)
+    if isinstance(decision, Unchanged):
+        original = decision.order
+        return Decision(original=order_report(original, state.markets[original.terms.symbol]))
+    return Decision()
+
+
+def indicative_price(state: State, symbol: str) -> str | None:
+    """Where the auction would trade now. Its volume would show hidden size, so is never told."""
+    book = state.books[symbol]
+    price_pips = auction_pips(book) if book.state.trading is Phase.PRE_OPEN else 0
+    return book.market.pip.text(price_pips) if price_pips else None
 
 
 def order(state: State, account: str, order_id: int) -> Order | None:
@@ -112,15 +150,19 @@ def all_working_orders(state: State) -> list[Order]:
     ]
 
 
+def has_session_orders(state: State) -> bool:
+    """Whether any order is to be cancelled when its session ends."""
+    owners = state.accounts.values()
+    return any(each.order.terms.session for owner in owners for each in owner.working.values())
+
+
 def levels(ladder: Ladder, market: Market, depth: int | None) -> list[PriceLevel]:
     """One side's public depth, read from the book itself rather than derived from events."""
     found: list[PriceLevel] = []
     level = ladder.best
     while level is not None and (depth is None or len(found) < depth):
-        lots, working = 0, level.first
-        while working is not None:
-            lots += working.order.remaining_lots
-            working = working.next
-        found.append((market.pip.text(level.price_pips), market.lot.text(lots)))
+        if level.is_displayed:
+            lots = sum([working.order.shown_lots for working in level.orders()])
+            found.append((market.pip.text(level.price_pips), market.lot.text(lots)))
         level = ladder.behind(level)
     return found

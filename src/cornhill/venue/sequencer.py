@@ -8,12 +8,13 @@ from typing import Final, final
 from cornhill.core.engine import Engine
 from cornhill.model.codec import encode_entry
 from cornhill.model.codes import Code
-from cornhill.model.commands import Command, Tick
+from cornhill.model.commands import Command
 from cornhill.model.entries import Event
+from cornhill.model.refusals import Refusal, refusal
 from cornhill.model.times import NEVER_NS
-from cornhill.model.translation import Refusal, refusal
 from cornhill.venue.clocks import Clock
 from cornhill.venue.committer import Committer, outcome_unknown
+from cornhill.venue.timekeeper import Timekeeper
 
 QUEUE_SIZE: Final = 50_000
 """The most commands that may wait for the disk before new orders are refused."""
@@ -33,6 +34,7 @@ class Sequencer:
         publish: Callable[[list[Event]], None],
     ) -> None:
         self.engine = engine
+        self.timekeeper = Timekeeper(engine)
         self.clock = clock
         self.committer = committer
         self.publish = publish
@@ -46,11 +48,15 @@ class Sequencer:
             raise refusal(Code.RISK_UNAVAILABLE, "too many commands wait for the disk: try again")
         return self._run(command, self.catch_up())
 
+    def resume(self, command: Command) -> None:
+        """Run a command at the journal's last time, before the timers that downtime made due."""
+        self._run(command, self.now_ns)
+
     def catch_up(self) -> int:
         """Run every timer that is due, each at its own time, and return the time."""
         now_ns = self.now_ns = max(self.clock.now_ns(), self.now_ns)
-        while self.engine.due_ns <= now_ns:
-            self._run(Tick(), self.engine.due_ns)
+        while (due := self.timekeeper.next(now_ns)) is not None:
+            self._run(due[0], due[1])
         return now_ns
 
     def queued(self) -> int:
@@ -58,7 +64,7 @@ class Sequencer:
 
     def set_alarm(self) -> None:
         self.stop()
-        self.alarm_ns = self.engine.due_ns
+        self.alarm_ns = self.timekeeper.due_ns
         seconds = self.clock.seconds_until(self.alarm_ns)
         if seconds is not None:
             loop = asyncio.get_running_loop()
@@ -86,6 +92,6 @@ class Sequencer:
             raise outcome_unknown() from error
         committer.add(entry)
         self.publish(events)
-        if self.engine.due_ns < self.alarm_ns:
+        if self.timekeeper.due_ns < self.alarm_ns:
             self.set_alarm()
         return events

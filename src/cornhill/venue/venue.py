@@ -17,23 +17,28 @@ from cornhill.core.engine import Engine
 from cornhill.journal.disk import OS_DISK, Disk
 from cornhill.journal.writer import FileJournal
 from cornhill.model.codes import Code
-from cornhill.model.commands import Command, Define, Tick
-from cornhill.model.definition import ClockKind, Limit, Settings
+from cornhill.model.commands import Command, Define, EndAllSessions
+from cornhill.model.definition import Settings
 from cornhill.model.differences import differences
 from cornhill.model.entries import Event
 from cornhill.model.errors import CornhillError
 from cornhill.model.events import Rejected
-from cornhill.model.times import to_ns, to_text
-from cornhill.model.translation import Refusal, accepted, refusal
+from cornhill.model.records import Audit
+from cornhill.model.refusals import Refusal, refusal
+from cornhill.model.reporting import accepted
 from cornhill.store.queries import Answer, Query
 from cornhill.venue import queries
-from cornhill.venue.clocks import Clock, ManualClock, WallClock
+from cornhill.venue.clocks import Clock, WallClock, clock_for
 from cornhill.venue.committer import Committer
 from cornhill.venue.history import History, HistoryUnavailable
+from cornhill.venue.hours import check_schedules
 from cornhill.venue.publisher import Publisher
 from cornhill.venue.recovery import recover
 from cornhill.venue.sequencer import Sequencer
 from cornhill.venue.snapshotter import Snapshotter
+from cornhill.venue.time_travel import TimeTravel
+
+INDICATE_SECONDS = 0.25
 
 log = structlog.get_logger()
 
@@ -67,7 +72,8 @@ class Venue:
             stack.push_async_callback(venue._close)
             await starting
             await venue._begin(seed)
-            stack.callback(asyncio.create_task(venue.snapshotter.run()).cancel)
+            for chore in (venue.snapshotter.run(), venue.time_travel.run(), venue._indicate()):
+                stack.callback(asyncio.create_task(chore).cancel)
             yield venue
 
     def __init__(
@@ -86,30 +92,30 @@ class Venue:
         self.keyring = keyring
         self.history = history
         self.issuer = Issuer(keyring)
-        self.callers = Callers(self.issuer, self.state.keys)
+        self.callers = Callers(self.issuer, self.state.keys, self.state.participants.customer_of)
         self.publisher = Publisher(self.state, positions)
         self.publisher.observers.append(self._observe)
         self.committer = Committer(journal, self._closing_records)
         self.snapshotter = Snapshotter(directory, self.committer, journal.bytes_since_snapshot)
-        clock = _clock(self.state.settings or settings, self.state.step.time_ns, wall)
+        clock = clock_for(self.state.settings or settings, self.state.step.time_ns, wall)
         self.sequencer = Sequencer(engine, clock, self.committer, self.publisher.publish)
+        self.time_travel = TimeTravel(self.sequencer)
         self.submit = self.sequencer.submit
         self.now_ns = self.sequencer.catch_up
         self.durable = self.committer.durable
 
     def operate(self, command: Command) -> list[Event]:
         """Submit an operator's command. Raises `Refusal` if it is rejected."""
-        return accepted(self.submit(command, True), self.markets)
+        events = accepted(self.submit(command, True), self.markets)
+        self.now_ns()  # a market with a new schedule takes its phase at once
+        return events
 
-    def advance(self, time_ns: int, actor: str) -> None:
-        """Move a manual clock forward, through everything that is due on the way."""
-        clock, now_ns = self.sequencer.clock, self.now_ns()
-        if not isinstance(clock, ManualClock):
-            raise refusal(Code.WRONG_SETTING, "this venue runs on the wall clock")
-        if time_ns < now_ns:
-            raise refusal(Code.WRONG_SETTING, f"time only moves forward from {to_text(now_ns)}")
-        clock.time_ns = time_ns
-        self.operate(Tick(actor))
+    async def define(self, command: Define) -> list[Event]:
+        try:
+            await asyncio.to_thread(check_schedules, command)
+        except CornhillError as error:
+            raise refusal(Code.WRONG_SETTING, str(error)) from None
+        return self.operate(command)
 
     async def ask(self, query: Query[Answer]) -> Answer:
         """Ask the store, once it has every command so far."""
@@ -126,6 +132,8 @@ class Venue:
         else:
             for difference in differences(queries.definition(self.state), seed):
                 log.warning("the journal wins over the venue file", difference=difference)
+            if queries.has_session_orders(self.state):
+                self.sequencer.resume(EndAllSessions())
         self._resize_guards()
         self.sequencer.catch_up()
         self.sequencer.set_alarm()
@@ -135,17 +143,29 @@ class Venue:
             raise self.committer.failure.result()
 
     async def _close(self) -> None:
-        self.sequencer.stop()
         with suppress(Refusal):
+            self.time_travel.mark_time()
             await self.durable()
+        self.sequencer.stop()
         await self.committer.close()
+
+    async def _indicate(self) -> None:
+        """Publish indicative prices. Working one out reads the whole book, so not every command."""
+        sequence = 0
+        while True:
+            await asyncio.sleep(INDICATE_SECONDS)
+            if sequence != self.state.step.sequence:
+                sequence = self.state.step.sequence
+                self.publisher.indicate()
 
     def _closing_records(self) -> list[Event]:
         return [self.state.step.counters(), *self.publisher.market_data.take_positions()]
 
     def _observe(self, event: Event) -> None:
-        if isinstance(event, Limit):
+        if isinstance(event, Audit) and event.kind in ("limit", "trader"):
             self._resize_guards()
+        elif isinstance(event, Settings):
+            self.time_travel.follow(event)
 
     def _resize_guards(self) -> None:
         self.callers.set_limits(cap.limit for cap in self.state.credit.caps.values())
@@ -153,6 +173,7 @@ class Venue:
 
 def _checked(seed: Define) -> Settings:
     """Refuse a seed that does not hold together before any file is made for it."""
+    check_schedules(seed)
     for event in Engine().apply(seed, 0):
         if isinstance(event, Rejected):
             raise CornhillError(event.detail)
@@ -167,14 +188,6 @@ def _new_id(directory: Path) -> bytes:
             "Restore the journal from a backup, or choose another data directory."
         )
     return new_environment_id(directory)
-
-
-def _clock(settings: Settings, last_ns: int, wall: Clock) -> Clock:
-    if settings.clock is ClockKind.WALL:
-        return wall
-    if last_ns:
-        return ManualClock(last_ns)
-    return ManualClock(wall.now_ns() if settings.start is None else to_ns(settings.start))
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from cornhill.model.codec import decode_batch, decode_entry, decode_event, delet
 from cornhill.model.entries import RULES, Change, Entry, Event
 from cornhill.model.errors import CornhillError
 from cornhill.model.events import Balance, Deleted, Rejected, Unchanged
-from cornhill.model.records import Counters, FeedPosition
+from cornhill.model.records import Audit, Counters, FeedPosition
 from cornhill.venue.recovery import recover
 
 
@@ -125,7 +125,7 @@ def _check_keys(changes: list[Change], events: list[Event]) -> None:
     """Recovery goes by keys alone, so a right record under a wrong key would change the state."""
     for change, event in zip(changes, events, strict=True):
         key = None
-        if not isinstance(event, Rejected | Unchanged):
+        if not isinstance(event, Rejected | Unchanged | Audit):
             key = event.key if isinstance(event, Deleted) else deletion(event).key
         _require(change.key == key, f"a {change.kind} is stored under {change.key}, not {key}")
 

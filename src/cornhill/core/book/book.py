@@ -1,12 +1,16 @@
-"""One market's two sides, its reference price and its band."""
+"""One market's orders, its state, and the prices that its rules measure from."""
 
-from typing import final
+from typing import TYPE_CHECKING, final
 
 from cornhill.core.book.ladder import Ladder
 from cornhill.core.ledger.balances import Purse
-from cornhill.model.events import Order, Trade
+from cornhill.model.events import Trade
 from cornhill.model.market import Market
-from cornhill.model.terms import OrderType, Side
+from cornhill.model.records import MarketState, OutsideQuote
+from cornhill.model.terms import Phase, Side
+
+if TYPE_CHECKING:
+    from cornhill.core.book.working import Working
 
 
 @final
@@ -16,7 +20,18 @@ class Book:
         self.fees = fees
         self.bids = Ladder(is_bids=True)
         self.asks = Ladder(is_bids=False)
+        self.is_open = False  # for continuous trading
         self.last_trade: Trade | None = None
+        self.reference_pips = 0  # what the band is measured from, if there is anything
+        self.state = MarketState(market.symbol, Phase.CLOSED, Phase.CLOSED)
+        self.outside: OutsideQuote | None = None
+        # Waiting stops by trigger price. The best of each ladder is the first to trigger.
+        self.buy_stops = Ladder(is_bids=False)
+        self.sell_stops = Ladder(is_bids=True)
+        self.pegs: dict[int, Working] = {}  # parked ones too
+        self.pegged_to: object = None  # the prices that every peg was last seen to follow
+        # In pre-open, a bound on each account's best price on each side: see `auction.collect`.
+        self.own_best: dict[tuple[str, bool], int] = {}
 
     def own(self, side: Side) -> Ladder:
         return self.bids if side is Side.BUY else self.asks
@@ -24,10 +39,21 @@ class Book:
     def opposite(self, side: Side) -> Ladder:
         return self.asks if side is Side.BUY else self.bids
 
-    @property
-    def reference_pips(self) -> int:
-        """The price that the band is measured from; 0 while there is none."""
-        return 0 if self.last_trade is None else self.last_trade.price_pips
+    def stops(self, side: Side) -> Ladder:
+        return self.buy_stops if side is Side.BUY else self.sell_stops
+
+    def set_state(self, state: MarketState) -> None:
+        self.state = state
+        self.is_open = state.trading is Phase.OPEN
+        self.pegged_to = None
+        self.own_best.clear()
+        trade = self.last_trade
+        is_newer = trade is not None and trade.id > state.close_trade_id
+        self.reference_pips = trade.price_pips if trade and is_newer else state.close_pips
+
+    def set_last_trade(self, trade: Trade) -> None:
+        self.last_trade = trade
+        self.reference_pips = trade.price_pips
 
     def band_edge(self, side: Side, reference_pips: int) -> int:
         """The highest price for a buy or the lowest for a sell; 0 if nothing bounds it."""
@@ -37,12 +63,8 @@ class Book:
         width = band.rounded_down(reference_pips)
         return reference_pips + width if side is Side.BUY else max(reference_pips - width, 0)
 
-    def limit_pips(self, order: Order) -> int:
-        """The worst price at which `order` may trade now. A market order stops at the band."""
-        if order.terms.type is not OrderType.MARKET:
-            return order.price_pips
-        side = order.terms.side
-        best, worst = self.opposite(side).best, self.opposite(side).worst()
-        if best is None or worst is None:
+    def outside_pips(self, side: Side) -> int:
+        """The outside price that an order on this side could trade with; 0 if there is none."""
+        if self.outside is None:
             return 0
-        return self.band_edge(side, self.reference_pips or best.price_pips) or worst.price_pips
+        return self.outside.ask_pips if side is Side.BUY else self.outside.bid_pips

@@ -1,11 +1,14 @@
 """One side of a book: price levels in order, each a queue of orders.
 
 Buying and selling share this code through a level's `key`, which is higher for a better price.
+Hidden orders have a level of their own, just behind the displayed one at their price.
 """
 
 from typing import TYPE_CHECKING, Final, final
 
 from mypy_extensions import mypyc_attr
+
+from cornhill.model.terms import OrderType
 
 if TYPE_CHECKING:
     from cornhill.core.book.working import Working
@@ -24,6 +27,22 @@ class Level:
         self.price_pips = price_pips
         self.first: Working | None = None
         self.last: Working | None = None
+        self.firm_orders = 0  # those that are not pegs
+
+    @property
+    def is_displayed(self) -> bool:
+        return self.key & 1 == 1
+
+    def front(self) -> "Working":
+        assert self.first is not None
+        return self.first
+
+    def orders(self) -> "list[Working]":
+        found, working = [], self.first
+        while working is not None:
+            found.append(working)
+            working = working.next
+        return found
 
 
 @final
@@ -33,13 +52,35 @@ class Ladder:
         self.best: Level | None = None
         self.pages: list[list[Level]] = []  # worst first, and none is empty
 
-    def key(self, price_pips: int) -> int:
-        return price_pips if self.is_bids else -price_pips
+    def key(self, price_pips: int, is_displayed: bool) -> int:
+        return (
+            price_pips + price_pips if self.is_bids else -price_pips - price_pips
+        ) + is_displayed
+
+    def is_within(self, level: Level, limit_pips: int) -> bool:
+        """Whether an order from the other side would trade here. A limit of 0 trades nowhere."""
+        return limit_pips != 0 and level.key >= self.key(limit_pips, False)
 
     def best_within(self, limit_pips: int) -> Level | None:
-        """The best level, if an order from the other side with this limit would trade there."""
         best = self.best
-        return best if best is not None and best.key >= self.key(limit_pips) else None
+        return best if best is not None and self.is_within(best, limit_pips) else None
+
+    def displayed_pips(self) -> int:
+        """The best price that the public sees, or 0."""
+        level = self.best
+        while level is not None and not level.is_displayed:
+            level = self.behind(level)
+        return 0 if level is None else level.price_pips
+
+    def firm_pips(self) -> int:
+        """The best displayed price that is not only pegs', or 0. Pegs never follow each other."""
+        level = self.best
+        while level is not None and not (level.is_displayed and level.firm_orders):
+            level = self.behind(level)
+        return 0 if level is None else level.price_pips
+
+    def orders(self) -> "list[Working]":
+        return [working for page in self.pages for level in page for working in level.orders()]
 
     def worst(self) -> Level | None:
         return self.pages[0][0] if self.pages else None
@@ -52,9 +93,10 @@ class Ladder:
             return self.pages[number][index - 1]
         return self.pages[number - 1][-1] if number > 0 else None
 
-    def append(self, working: "Working") -> None:
-        """Put an order at the back of the queue at its price."""
-        level = self._level(working.order.price_pips)
+    def append(self, working: "Working", price_pips: int, is_displayed: bool) -> None:
+        """Put an order at the back of its queue."""
+        level = self._level(self.key(price_pips, is_displayed), price_pips)
+        level.firm_orders += working.order.terms.type is not OrderType.PEGGED
         last = level.last
         working.level = level
         working.previous = last
@@ -67,6 +109,7 @@ class Ladder:
     def remove(self, working: "Working") -> None:
         level, previous, following = working.level, working.previous, working.next
         assert level is not None
+        level.firm_orders -= working.order.terms.type is not OrderType.PEGGED
         working.level = working.previous = working.next = None
         if previous is None:
             level.first = following
@@ -79,8 +122,7 @@ class Ladder:
         if level.first is None:
             self._drop(level)
 
-    def _level(self, price_pips: int) -> Level:
-        key = self.key(price_pips)
+    def _level(self, key: int, price_pips: int) -> Level:
         if not self.pages:
             self.pages.append([])
         number = self._page_number(key)

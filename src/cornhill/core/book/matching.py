@@ -1,77 +1,78 @@
-"""Continuous matching: price, then time, at the resting order's price.
+"""Continuous matching: price, then displayed before hidden, then time, at the resting price.
 
 When `execute` returns, the book is uncrossed and the order has either rested or finished.
 """
 
-from cornhill.core.book.sweep import self_trade_mode, sweep
+from cornhill.core.book.prices import inside_outside_pips, limit_pips, locks_outside
+from cornhill.core.book.self_trade import prevent_self_trade
+from cornhill.core.book.sweep import sweep
 from cornhill.core.book.working import Working
 from cornhill.core.ledger.settlement import settle
 from cornhill.core.step import Step
-from cornhill.model.terms import OrderType, Reason, SelfTrade, Status, TimeInForce
+from cornhill.model.terms import Protection, Reason, Status, TimeInForce
 
 
 def execute(step: Step, taker: Working) -> None:
     """Trade an admitted order that is not in the book, then rest or end what is left."""
     order, book = taker.order, taker.seat.book
     terms = order.terms
-    limit_pips = book.limit_pips(order)
+    limit = limit_pips(book, order)
 
     if terms.time_in_force is TimeInForce.FOK:
-        possible = sweep(book, order, limit_pips)
+        possible = sweep(book, order, limit)
         if possible.lots < order.remaining_lots:
             reason = Reason.SELF_TRADE if possible.met_own else Reason.UNFILLED
             taker.finish(step, Status.CANCELLED, reason)
             return
 
     opposite = book.opposite(terms.side)
-    while (level := opposite.best_within(limit_pips)) is not None:
-        maker = level.first
-        assert maker is not None
-        if maker.seat.account is taker.seat.account:
-            _prevent_self_trade(step, taker, maker)
-        else:
-            _match(step, taker, maker)
-        if not order.is_working:
-            return
-
-    if terms.time_in_force is TimeInForce.GTC and terms.type is not OrderType.MARKET:
-        taker.rest(step)
+    if terms.shape is not None and terms.shape.bypass:
+        for maker, lots in sweep(book, order, limit).met:
+            _meet(step, taker, maker, lots)
     else:
-        taker.finish(step, Status.CANCELLED, Reason.UNFILLED)
+        while order.is_working and (level := opposite.best_within(limit)) is not None:
+            maker = level.front()
+            if terms.post_only:  # a peg that has moved, for the gate refuses any other
+                taker.finish(step, Status.CANCELLED, Reason.POST_ONLY)
+            else:
+                _meet(step, taker, maker, maker.order.shown_lots or maker.order.remaining_lots)
+
+    if order.is_working:
+        _leave_remainder(step, taker, limit)
 
 
-def _match(step: Step, taker: Working, maker: Working) -> None:
+def _meet(step: Step, taker: Working, maker: Working, offered_lots: int) -> None:
+    if maker.seat.account is taker.seat.account:
+        prevent_self_trade(step, taker, maker)
+        return
     incoming, resting = taker.order, maker.revise(step)
-    lots = min(incoming.remaining_lots, resting.remaining_lots)
+    lots = min(incoming.remaining_lots, offered_lots)
     maker.release(lots)
-    settle(step, incoming, taker.seat, resting, maker.seat, lots)
+    settle(step, taker, maker, resting.book_pips, lots)
     if resting.remaining_lots == 0:
         maker.leave()
         maker.finish(step, Status.FILLED, resting.reason)
+    elif resting.shown_lots > lots:
+        resting.shown_lots -= lots
+    elif resting.shown_lots:
+        maker.refill(step)
     if incoming.remaining_lots == 0:
         taker.finish(step, Status.FILLED, incoming.reason)
 
 
-def _prevent_self_trade(step: Step, taker: Working, maker: Working) -> None:
-    incoming = taker.order
-    mode = self_trade_mode(incoming)
-    if mode is SelfTrade.DECREMENT:
-        lots = min(incoming.remaining_lots, maker.order.remaining_lots)
-        ends_resting = lots == maker.order.remaining_lots
-        ends_incoming = lots == incoming.remaining_lots
-        if not ends_resting:
-            resting = maker.revise(step)
-            maker.release(lots)
-            resting.quantity_lots -= lots
-            resting.reason = Reason.SELF_TRADE
-        if not ends_incoming:
-            incoming.quantity_lots -= lots
-            incoming.reason = Reason.SELF_TRADE
+def _leave_remainder(step: Step, taker: Working, limit: int) -> None:
+    order, book = taker.order, taker.seat.book
+    terms = order.terms
+    if terms.is_immediate:
+        taker.finish(step, Status.CANCELLED, Reason.UNFILLED)
+    elif terms.shape is None or terms.shape.protection is None or not locks_outside(book, order):
+        taker.rest(step, limit)
+    elif terms.shape.protection is Protection.REPRICE and (
+        price := inside_outside_pips(book, terms.side)
+    ):
+        order.price_pips = price
+        order.lot_credit = book.market.lot_value(price)
+        order.lot_hold = book.market.lot_hold(terms.side, price)
+        taker.rest(step, price)
     else:
-        ends_resting = mode is not SelfTrade.CANCEL_INCOMING
-        ends_incoming = mode is not SelfTrade.CANCEL_RESTING
-
-    if ends_resting:
-        maker.cancel(step, Reason.SELF_TRADE)
-    if ends_incoming:
-        taker.finish(step, Status.CANCELLED, Reason.SELF_TRADE)
+        taker.finish(step, Status.CANCELLED, Reason.PRICE_PROTECTION)

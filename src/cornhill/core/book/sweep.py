@@ -6,54 +6,62 @@ market order.
 
 from typing import final
 
-from mypy_extensions import mypyc_attr
-
 from cornhill.core.book.book import Book
+from cornhill.core.book.ladder import Level
+from cornhill.core.book.self_trade import self_trade_mode
+from cornhill.core.book.working import Working
 from cornhill.model.events import Order
 from cornhill.model.numbers import product
-from cornhill.model.terms import SelfTrade
+from cornhill.model.terms import SelfTrade, Side
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Sweep:
-    def __init__(self) -> None:
+    def __init__(self, wanted_lots: int) -> None:
+        self.wanted_lots = wanted_lots
         self.lots = 0
         self.value = 0
-        self.fees = 0
+        self.cost = 0  # the most that buying those lots could take, fees included
+        self.met: list[tuple[Working, int]] = []  # each order as first met, and what it offered
         self.met_own = False
 
 
 def sweep(book: Book, order: Order, limit_pips: int) -> Sweep:
-    result = Sweep()
+    result = Sweep(order.remaining_lots)
     market, ladder = book.market, book.opposite(order.terms.side)
-    wanted, mode = order.remaining_lots, self_trade_mode(order)
+    is_bypass = order.terms.shape is not None and order.terms.shape.bypass
     level = ladder.best
-    while level is not None and level.key >= ladder.key(limit_pips):
-        maker = level.first
-        while maker is not None:
-            lots = min(wanted, maker.order.remaining_lots)
-            if maker.order.terms.account != order.terms.account:
-                value = product(market.lot_value(level.price_pips), lots)
-                result.lots += lots
-                result.value += value
-                result.fees += market.taker_fee.rounded_up(value)
-                wanted -= lots
-            else:
-                result.met_own = True
-                if mode is SelfTrade.DECREMENT:
-                    wanted -= lots
-                elif mode is not SelfTrade.CANCEL_RESTING:
-                    wanted = 0
-            if wanted == 0:
-                return result
-            maker = maker.next
+    while result.wanted_lots and level is not None and ladder.is_within(level, limit_pips):
+        if level.is_displayed or not is_bypass:
+            lots = _take(result, level, order, takes_reserves=not is_bypass)
+            result.lots += lots
+            result.value += product(market.lot_value(level.price_pips), lots)
+            result.cost += product(market.lot_hold(Side.BUY, level.price_pips), lots)
         level = ladder.behind(level)
     return result
 
 
-def self_trade_mode(order: Order) -> SelfTrade:
-    shape = order.terms.shape
-    if shape is None or shape.self_trade is None:
-        return SelfTrade.CANCEL_INCOMING
-    return shape.self_trade
+def _take(result: Sweep, level: Level, order: Order, takes_reserves: bool) -> int:
+    """The lots that would trade at one level. Icebergs' reserves come after every first slice."""
+    traded = reserves = 0
+    maker = level.first
+    while maker is not None and result.wanted_lots:
+        resting = maker.order
+        offered = resting.shown_lots or resting.remaining_lots
+        result.met.append((maker, offered))
+        if resting.terms.account != order.terms.account:
+            lots = min(result.wanted_lots, offered)
+            traded += lots
+            result.wanted_lots -= lots
+            reserves += resting.remaining_lots - offered
+        else:
+            result.met_own = True
+            mode = self_trade_mode(order)
+            if mode is SelfTrade.DECREMENT:
+                result.wanted_lots -= min(result.wanted_lots, resting.remaining_lots)
+            elif mode is not SelfTrade.CANCEL_RESTING:
+                result.wanted_lots = 0
+        maker = maker.next
+    lots = min(result.wanted_lots, reserves) if takes_reserves else 0
+    result.wanted_lots -= lots
+    return traded + lots

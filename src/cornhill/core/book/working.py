@@ -1,7 +1,7 @@
-"""A working order's life: it rests, loses quantity and finishes.
+"""A working order's life: it waits or rests, loses quantity and finishes.
 
-Every way out of the book leads through `Working.leave`, so every one releases the order's hold and
-reservation.
+Between `enter` and `leave` an order holds its funds, its credit and an open-order slot. Every way
+out leads through `leave`, so every one releases them.
 """
 
 from typing import final
@@ -14,9 +14,10 @@ from cornhill.core.book.ladder import Level
 from cornhill.core.ledger.balances import Purse
 from cornhill.core.risk.credit import Line
 from cornhill.core.step import Step
+from cornhill.model.codes import Code
 from cornhill.model.events import Order
 from cornhill.model.numbers import product
-from cornhill.model.terms import Reason, Side, Status
+from cornhill.model.terms import OrderType, Reason, Side, Status
 
 
 @final
@@ -33,6 +34,7 @@ class Seat:
         self.base = base
         self.quote = quote
         self.line = line
+        self.cleared = -1  # the `State.revision` at which its standing was last found good
 
     def purse(self, side: Side) -> Purse:
         """The purse that an order on this side pays from."""
@@ -51,6 +53,17 @@ class Working:
         self.previous: Working | None = None
         self.next: Working | None = None
 
+    def admit(self, step: Step) -> None:
+        """Become one of the account's orders."""
+        order, book = self.order, self.seat.book
+        self.seat.account.admit(self)
+        if order.terms.shape is not None:
+            step.shaped_orders += 1
+            if order.terms.type is OrderType.PEGGED:
+                if not book.pegs:
+                    book.pegged_to = None
+                book.pegs[order.id] = self
+
     def revise(self, step: Step) -> Order:
         """The record for this command to change. Earlier ones were published, and stay as is."""
         if self.order.sequence != step.sequence:
@@ -58,23 +71,36 @@ class Working:
             step.events.append(self.order)
         return self.order
 
-    def rest(self, step: Step) -> None:
-        """Go to the back of the queue, holding funds and credit for what remains."""
-        order, market = self.order, self.seat.book.market
+    def rest(self, step: Step, price_pips: int) -> None:
+        """Go to the back of the queue at this price; at 0, wait outside the book."""
+        order = self.order
         order.rank = step.next_rank()
-        order.lot_credit = market.lot_value(order.price_pips)
-        order.lot_hold = market.lot_hold(order.terms.side, order.price_pips)
+        order.book_pips = price_pips
+        order.shown_lots = self._slice() if price_pips else 0
         self.enter()
+
+    def refill(self, step: Step) -> None:
+        """Show an iceberg's next slice, at the back of its level."""
+        self.leave()
+        self.rest(step, self.order.book_pips)
 
     def enter(self) -> None:
         order, seat = self.order, self.seat
-        seat.book.own(order.terms.side).append(self)
-        seat.purse(order.terms.side).held += product(order.lot_hold, order.remaining_lots)
-        seat.line.reserve(product(order.lot_credit, order.remaining_lots), 1)
+        terms, lots = order.terms, order.remaining_lots
+        if order.book_pips:
+            seat.book.own(terms.side).append(self, order.book_pips, order.shown_lots > 0)
+        elif order.status is Status.WAITING:
+            assert terms.shape is not None
+            seat.book.stops(terms.side).append(self, terms.shape.trigger_pips or 0, True)
+        seat.purse(terms.side).held += product(order.lot_hold, lots)
+        seat.line.reserve(product(order.lot_credit, lots), 1)
 
     def leave(self) -> None:
-        order = self.order
-        self.seat.book.own(order.terms.side).remove(self)
+        order, book = self.order, self.seat.book
+        if order.book_pips:
+            book.own(order.terms.side).remove(self)
+        elif order.status is Status.WAITING:
+            book.stops(order.terms.side).remove(self)
         self.release(order.remaining_lots, orders=1)
 
     def release(self, lots: int, orders: int = 0) -> None:
@@ -83,13 +109,33 @@ class Working:
         seat.purse(order.terms.side).held -= product(order.lot_hold, lots)
         seat.line.reserve(-product(order.lot_credit, lots), -orders)
 
+    def reduce(self, step: Step, lots: int) -> None:
+        """Lose some of what remains, keeping its place. An iceberg loses its reserve first."""
+        order = self.revise(step)
+        self.release(lots)
+        order.quantity_lots -= lots
+        order.shown_lots = min(order.shown_lots, order.remaining_lots)
+
     def cancel(self, step: Step, reason: Reason) -> None:
         self.revise(step)
         self.leave()
-        self.finish(step, Status.CANCELLED, reason)
+        self.finish(step, Status.EXPIRED if reason is Reason.EXPIRED else Status.CANCELLED, reason)
 
-    def finish(self, step: Step, status: Status, reason: Reason | None) -> None:
-        """End an order that is not in the book."""
-        self.order.status = status
-        self.order.reason = reason
-        self.seat.account.retire(step, self.order)
+    def finish(self, step: Step, status: Status, reason: Reason | Code | None) -> None:
+        """End an order that has left, or never entered."""
+        order = self.order
+        order.status = status
+        order.reason = reason
+        order.lot_hold = order.lot_credit = order.book_pips = order.shown_lots = 0
+        self.seat.account.retire(step, order)
+        if order.terms.shape is not None:
+            step.shaped_orders -= 1
+            self.seat.book.pegs.pop(order.id, None)
+
+    def _slice(self) -> int:
+        lots, shape = self.order.remaining_lots, self.order.terms.shape
+        if self.seat.book.market.is_dark:
+            return 0
+        if shape is None:
+            return lots
+        return 0 if shape.hidden else min(lots, shape.display_lots or lots)

@@ -1,6 +1,6 @@
 """Who owns what. Money only ever moves from one purse to another, so each asset sums to zero.
 
-Only `OUTSIDE` is negative, and no account holds more than it owns.
+Only `OUTSIDE` has negative cash, and no account holds more cash than it has.
 """
 
 from typing import final
@@ -18,32 +18,37 @@ class Purse:
     """One account's balance of one asset, and how much of it working orders hold."""
 
     def __init__(self, account: str, asset: str) -> None:
-        self.total = 0
+        self.cash = 0
         self.held = 0
-        self.balance = Balance(account, asset, 0)  # `total` as a record
+        self.credit = 0  # see `Balance`
+        self.balance = Balance(account, asset, 0)  # the same, as a record
         self.sequence = 0  # of the command that made `balance`
 
     @property
     def free(self) -> int:
-        return self.total - self.held
+        return self.cash - self.held
 
-    def add(self, step: Step, amount: int) -> None:
-        self.total += amount
-        if self.sequence == step.sequence:
-            self.balance.total = self.total
-        else:
+    def add(self, step: Step, cash: int, credit: int) -> None:
+        self.cash += cash
+        self.credit += credit
+        if self.sequence != step.sequence:
             self.sequence = step.sequence
-            self.balance = Balance(self.balance.account, self.balance.asset, self.total)
+            self.balance = Balance(self.balance.account, self.balance.asset, 0)
             step.events.append(self.balance)
+        self.balance.total = self.cash + self.credit
+        self.balance.credit = self.credit
 
 
-def pay(step: Step, payer: Purse, payee: Purse, amount: int) -> None:
+def pay(step: Step, payer: Purse, payee: Purse, amount: int, on_credit: bool = False) -> None:
     """The only way that money moves. A negative amount moves the other way."""
     if amount < 0:
-        pay(step, payee, payer, -amount)
+        pay(step, payee, payer, -amount, on_credit)
+    elif amount > 0 and on_credit:
+        payer.add(step, 0, -amount)
+        payee.add(step, 0, amount)
     elif amount > 0:
-        payer.add(step, -amount)
-        payee.add(step, amount)
+        payer.add(step, -amount, 0)
+        payee.add(step, amount, 0)
         ensure(payer.free >= 0 or payer.balance.account == OUTSIDE, "only free funds are spent")
 
 
@@ -63,4 +68,5 @@ class Ledger:
 
     def restore(self, balance: Balance) -> None:
         purse = self.purse(balance.account, balance.asset)
-        purse.total, purse.balance = balance.total, balance
+        purse.cash, purse.credit = balance.total - balance.credit, balance.credit
+        purse.balance = balance

@@ -1,6 +1,7 @@
 """Deposits and withdrawals. An id moves money once, however often it is sent."""
 
 from cornhill.core.ledger.balances import pay
+from cornhill.core.risk.debts import repay
 from cornhill.core.state import State
 from cornhill.model.codes import Code
 from cornhill.model.commands import MoveFunds
@@ -11,8 +12,8 @@ from cornhill.model.records import Transfer
 
 def move_funds(state: State, command: MoveFunds) -> Rejected | None:
     account, amount = command.account, command.amount
-    earlier = state.transfers.get(command.id)
-    if earlier is not None:
+    earlier = state.records.get(("transfer", command.id))
+    if isinstance(earlier, Transfer):
         if (earlier.account, earlier.asset, earlier.amount) == (account, command.asset, amount):
             return None
         return Rejected(Code.DUPLICATE_TRANSFER, f"transfer {command.id} had other terms")
@@ -22,13 +23,23 @@ def move_funds(state: State, command: MoveFunds) -> Rejected | None:
     if amount == 0 or account == OUTSIDE:
         return Rejected(Code.WRONG_QUANTITY, "this transfer would move nothing")
     purse = state.ledger.purse(account, asset.name)
-    if -amount > purse.free:
+    available = purse.free + max(purse.credit, 0)
+    if -amount > available:
         unit = smallest_unit(asset)
         return Rejected(
             Code.INSUFFICIENT_FUNDS,
-            f"cannot withdraw {unit.text(-amount)} {asset.name}: {unit.text(purse.free)} is free",
+            f"cannot withdraw {unit.text(-amount)} {asset.name}: {unit.text(available)} is free",
         )
 
-    state.put(Transfer(command.id, account, asset.name, amount, state.step.time_ns))
-    pay(state.step, state.ledger.purse(OUTSIDE, asset.name), purse, amount)
+    # A deposit first pays what is owed on credit markets; a withdrawal first takes what is due.
+    if amount > 0:
+        settled = min(amount, max(-purse.credit, 0))
+    else:
+        settled = max(amount, -max(purse.credit, 0))
+    step, outside = state.step, state.ledger.purse(OUTSIDE, asset.name)
+    state.put(Transfer(command.id, account, asset.name, amount, step.time_ns), command.actor)
+    pay(step, outside, purse, settled, on_credit=True)
+    pay(step, outside, purse, amount - settled)
+    if amount > 0:
+        repay(state, account, asset.name, amount)
     return None

@@ -24,6 +24,7 @@ class Cap:
         unit = Fraction(1, 10**currency.decimals)
         one_order = limit.notional if limit.order_notional is None else limit.order_notional
         self.limit = limit
+        self.is_default = limit.scope is Scope.DEFAULT
         self.notional: int = Fraction(limit.notional) // unit
         self.order_notional: int = Fraction(one_order) // unit
         self.open_orders = limit.open_orders
@@ -32,7 +33,7 @@ class Cap:
 @final
 @mypyc_attr(acyclic=True)
 class Usage:
-    """What one connection, trader or account uses in one currency: the sum of its lines.
+    """What one connection, trader, customer or account uses in one currency: the sum of its lines.
 
     Trading keeps the sums current only under a cap. `Credit.usage` always does.
     """
@@ -41,10 +42,16 @@ class Usage:
         self.cap: Cap | None = None  # the enabled limit that applies
         self.reserved = 0
         self.spent = 0
+        self.adjusted = 0  # by today's corrections
+        self.debt = 0  # from earlier days on credit markets
         self.open_orders = 0
         self.scope = scope
         self.id = id
         self.currency = currency
+
+    @property
+    def used(self) -> int:
+        return self.reserved + self.spent + self.adjusted + self.debt
 
 
 @final
@@ -83,7 +90,7 @@ class Line:
 
     def reset(self, amount: int) -> None:
         spent = self.spent
-        self.spent = Spent(spent.account, spent.connection, spent.currency, amount)
+        self.spent = Spent(spent.account, spent.connection, spent.currency, amount, spent.customer)
         for usage in self.capped:
             usage.spent += amount - spent.amount
 
@@ -93,13 +100,16 @@ class Credit:
     def __init__(self) -> None:
         self.caps: dict[tuple[Scope, str, str], Cap] = {}  # by scope, id and currency
         self.usages: dict[tuple[Scope, str, str], Usage] = {}
-        self.lines: dict[tuple[str, str, str], Line] = {}  # by account, connection and currency
+        self.lines: dict[tuple[str, str, str, str], Line] = {}  # see `line`
         self.lines_of: dict[Usage, list[Line]] = {}
 
-    def set_limit(self, limit: Limit, currency: Asset) -> None:
-        key = (limit.scope, limit.id or "", limit.currency)
-        self.caps[key] = Cap(limit, currency)
-        for affected in list(self.usages) if limit.scope is Scope.DEFAULT else [key]:
+    def set_cap(self, scope: Scope, id: str, currency: str, cap: Cap | None) -> None:
+        key = (scope, id, currency)
+        if cap is None:
+            del self.caps[key]
+        else:
+            self.caps[key] = cap
+        for affected in list(self.usages) if scope is Scope.DEFAULT else [key]:
             usage = self.usage(*affected)
             usage.cap = self._cap_of(usage)
             for line in self.lines_of[usage]:
@@ -114,19 +124,25 @@ class Credit:
             usage.open_orders = sum([line.open_orders for line in lines])
         return usage
 
-    def line(self, account: str, trader: str, connection: str, currency: str) -> Line:
-        line = self.lines.get((account, connection, currency))
+    def line(
+        self, account: str, trader: str, customer: str, connection: str, currency: str
+    ) -> Line:
+        key = (account, connection, currency, customer)
+        line = self.lines.get(key)
         if line is None:
             usages = [
                 self._usage(Scope.CONNECTION, connection, currency),
-                self._usage(Scope.TRADER, trader, currency),
-                self._usage(Scope.ACCOUNT, account, currency),
+                *self.owners(account, trader, customer, currency),
             ]
-            line = Line(Spent(account, connection, currency, 0), usages)
-            self.lines[account, connection, currency] = line
+            line = self.lines[key] = Line(Spent(account, connection, currency, 0, customer), usages)
             for usage in usages:
                 self.lines_of[usage].append(line)
         return line
+
+    def owners(self, account: str, trader: str, customer: str, currency: str) -> list[Usage]:
+        """The usages that answer for an account, whichever connection it trades through."""
+        scopes = [(Scope.TRADER, trader), (Scope.CUSTOMER, customer), (Scope.ACCOUNT, account)]
+        return [self._usage(scope, id, currency) for scope, id in scopes if id]
 
     def start_day(self, step: Step) -> None:
         """Spent credit returns to zero. Working orders keep their reservations."""

@@ -1,47 +1,69 @@
 """The gate's last rows: an order's worst case must fit every limit, and its owner's free funds."""
 
+from cornhill.core.book.book import Book
+from cornhill.core.book.prices import inside_outside_pips, limit_pips, locks_outside
 from cornhill.core.book.sweep import sweep
 from cornhill.core.book.working import Seat
 from cornhill.core.risk.credit import Usage
+from cornhill.core.state import State
 from cornhill.model.codes import Code
+from cornhill.model.definition import Scope
 from cornhill.model.events import Order, Rejected
 from cornhill.model.market import Market
 from cornhill.model.numbers import product
-from cornhill.model.terms import OrderType, Side
+from cornhill.model.terms import OrderType, Protection, Side, Status
 
 
-def check_funding(seat: Seat, order: Order, before: Order | None) -> Rejected | None:
-    """An amend may use again what `before` has reserved and holds."""
-    book, side, lots = seat.book, order.terms.side, order.remaining_lots
-    market = book.market
-    funds = product(market.lot_hold(side, order.price_pips), lots)
-    if order.terms.type is OrderType.MARKET:
-        possible = sweep(book, order, book.limit_pips(order))
-        value = possible.value
-        if side is Side.BUY:
-            funds = possible.value + possible.fees
-    else:
-        # A sell below the best bid trades at the bid, and is worth that much.
-        bid = None if side is Side.BUY else book.bids.best_within(order.price_pips)
-        value = product(market.lot_value(order.price_pips if bid is None else bid.price_pips), lots)
+def check(state: State, seat: Seat, order: Order, before: Order | None) -> Rejected | None:
+    """An amend may use again what `before` has reserved and holds.
+
+    A waiting stop must fit now, but reserves nothing until it triggers and is checked again.
+    """
+    book, terms, lots = seat.book, order.terms, order.remaining_lots
+    market, side, price = book.market, terms.side, order.price_pips
+    if order.status is Status.WAITING and terms.shape is not None:
+        price = price or terms.shape.trigger_pips or 0
+    lot_hold, lot_value = market.lot_hold(side, price), market.lot_value(price)
+    funds, value = product(lot_hold, lots), product(lot_value, lots)
+    if order.status is Status.OPEN:
+        order.lot_hold, order.lot_credit = lot_hold, lot_value
+        if terms.type is OrderType.MARKET:
+            possible = sweep(book, order, limit_pips(book, order))
+            funds, value = possible.cost if side is Side.BUY else funds, possible.value
+        elif side is not Side.BUY and (higher := _sells_above_limit(book, order)):
+            value = product(market.lot_value(higher), lots)
 
     free = seat.purse(side).free
     if before is not None:
         free += product(before.lot_hold, before.remaining_lots)
-    return _check_limits(seat, value, before) or _check_funds(market, side, funds, free)
+    return _check_limits(state, seat, value, before) or _check_funds(market, side, funds, free)
 
 
-def _check_limits(seat: Seat, value: int, before: Order | None) -> Rejected | None:
+def _sells_above_limit(book: Book, order: Order) -> int:
+    """A sell is worth more than its limit if it would trade at the bid, or be repriced upward."""
+    bid, shape = book.bids.best_within(order.price_pips), order.terms.shape
+    price = 0 if bid is None else bid.price_pips
+    if shape is not None and shape.protection is Protection.REPRICE and locks_outside(book, order):
+        return max(price, inside_outside_pips(book, Side.SELL))
+    return price
+
+
+def _check_limits(state: State, seat: Seat, value: int, before: Order | None) -> Rejected | None:
     market = seat.book.market
     reused = 0 if before is None else product(before.lot_credit, before.remaining_lots)
-    if not seat.line.capped:
-        return Rejected(Code.ORDER_EXCEEDS_LIMIT, f"no enabled limit in {market.quote} applies")
+    is_limited = False
     for usage in seat.line.capped:
         cap = usage.cap
         assert cap is not None
+        if market.is_credit and cap.is_default:
+            continue
+        is_limited = True
         if before is None and usage.open_orders >= cap.open_orders:
             return _over(usage, f"{cap.open_orders} open orders, and has {usage.open_orders}")
-        used = usage.reserved + usage.spent - reused
+        used = usage.used - reused
+        if market.is_credit and usage.scope is Scope.CONNECTION:
+            # Debt is an account's. It counts against whichever connection the account uses.
+            used += state.credit.usage(Scope.ACCOUNT, seat.account.id, market.quote).debt
         if used + value > cap.notional:
             return _over(
                 usage,
@@ -54,6 +76,8 @@ def _check_limits(seat: Seat, value: int, before: Order | None) -> Rejected | No
                 f"{_money(market, cap.order_notional)} an order, "
                 f"and this one is worth {_money(market, value)}",
             )
+    if not is_limited:
+        return Rejected(Code.ORDER_EXCEEDS_LIMIT, f"no enabled limit in {market.quote} applies")
     return None
 
 

@@ -1,92 +1,50 @@
-"""The pre-trade gate. Every order passes it, by every route, and so does every amend.
+"""The pre-trade gate. Every order passes it, by every route: new, amended, triggered or crossed.
 
-The order of the checks is the rule: the first failure decides. Nothing here changes anything.
+The order of the rows is the rule: the first failure decides. A rejection changes nothing.
 """
 
-from cornhill.core.book.book import Book
 from cornhill.core.book.working import Seat
-from cornhill.core.risk.funding import check_funding
-from cornhill.model.codes import Code
+from cornhill.core.risk import funding, instructions, sizes, standing
+from cornhill.core.state import State
 from cornhill.model.events import Order, Rejected
-from cornhill.model.market import PIPS_PER_TICK, Market
 from cornhill.model.shape import Shape
-from cornhill.model.terms import OrderType, Side, TimeInForce
 
 
-def check(seat: Seat, order: Order, shape: Shape | None, before: Order | None) -> Rejected | None:
-    """Judge `order` as it would stand. `before` is what an amend would replace."""
-    book = seat.book
-    only_reduces = (
-        before is not None
-        and order.price_pips == before.price_pips
-        and order.quantity_lots <= before.quantity_lots
-    )
-    rejected = _check_tick(book.market, order, shape) or _check_quantity(book.market, order, shape)
-    if rejected is not None or only_reduces:
-        return rejected
+def check(
+    state: State, seat: Seat, order: Order, written: Shape | None, before: Order | None
+) -> Rejected | None:
+    """Judge `order` as it would stand, and if it passes, set what each of its lots must reserve.
+
+    `written` holds the request's numbers that were off the grid, and `before` is what an amend
+    would replace. An amend that only reduces adds no risk, so no bound on size or price stops it.
+    """
+    book, shape = seat.book, order.terms.shape
+    market = book.market
+    is_routine = shape is None and seat.cleared == state.revision
+    only_reduces = before is not None and is_reduction(before, order)
     return (
-        _check_price(book, order)
-        or _check_instructions(order)
-        or _check_post_only(book, order)
-        or check_funding(seat, order, before)
+        (None if is_routine else standing.check(state, seat, order))  # rows 1 to 7
+        or instructions.check_type(market, order)  # 8
+        or sizes.check_tick(market, order, written)  # 9
+        or sizes.check_board_lot(market, order, written)  # 10
+        or sizes.check_display(market, order, is_new=order.rank == 0)  # 11
+        or sizes.check_quantity(market, order, written, only_reduces)  # 12
+        or (None if only_reduces else sizes.check_price(book, order))
+        or sizes.check_hidden(market, order)  # 13
+        or instructions.check_short_sale(market, order)  # 14
+        or instructions.check_self_trade(order)  # 15
+        or instructions.check_peg(market, order)  # 16
+        or (None if only_reduces else instructions.check_post_only(book, order))  # 17
+        or instructions.check_cross(order)  # 18
+        or (None if is_routine else standing.check_entitlements(state, seat, order))  # 19
+        or (None if only_reduces else instructions.check_protection(book, order))  # 20
+        or (None if only_reduces else funding.check(state, seat, order, before))  # 21 and 22
     )
 
 
-def _check_tick(market: Market, order: Order, shape: Shape | None) -> Rejected | None:
-    if shape is not None and shape.off_grid_price:
-        price = shape.off_grid_price
-    elif order.price_pips % PIPS_PER_TICK:
-        price = market.pip.text(order.price_pips)
-    else:
-        return None
-    tick = market.pip.text(PIPS_PER_TICK)
-    return Rejected(Code.MISMATCH_PRICE_TICKSIZE, f"{price} is not a multiple of the tick, {tick}")
-
-
-def _check_quantity(market: Market, order: Order, shape: Shape | None) -> Rejected | None:
-    lots, lot = order.quantity_lots, market.lot
-    if shape is not None and shape.off_grid_quantity:
-        detail = f"{shape.off_grid_quantity} is not a multiple of the step, {lot.text(1)}"
-    elif lots <= 0:
-        detail = f"the quantity must be positive, not {lot.text(lots)}"
-    elif market.max_lots and lots > market.max_lots:
-        detail = f"{lot.text(lots)} is above the maximum quantity, {lot.text(market.max_lots)}"
-    else:
-        return None
-    return Rejected(Code.WRONG_QUANTITY, detail)
-
-
-def _check_price(book: Book, order: Order) -> Rejected | None:
-    if order.terms.type is OrderType.MARKET:
-        return None
-    price, side, pip = order.price_pips, order.terms.side, book.market.pip
-    if price <= 0:
-        return Rejected(Code.WRONG_PRICE, f"the price must be positive, not {pip.text(price)}")
-    edge = book.band_edge(side, book.reference_pips)
-    if edge and (price > edge if side is Side.BUY else price < edge):
-        return Rejected(
-            Code.WRONG_PRICE,
-            f"{pip.text(price)} is through the band, which ends at {pip.text(edge)} "
-            f"while the reference price is {pip.text(book.reference_pips)}",
-        )
-    return None
-
-
-def _check_instructions(order: Order) -> Rejected | None:
-    terms = order.terms
-    if terms.time_in_force is TimeInForce.FOK and terms.shape and terms.shape.self_trade:
-        return Rejected(Code.WRONG_EXEC_INST, "a fill-or-kill order takes no self-trade mode")
-    return None
-
-
-def _check_post_only(book: Book, order: Order) -> Rejected | None:
-    terms = order.terms
-    if not terms.post_only:
-        return None
-    if terms.type is OrderType.MARKET or terms.time_in_force is not TimeInForce.GTC:
-        return Rejected(Code.WRONG_POST_ONLY, "a post-only order must be able to rest")
-    level = book.opposite(terms.side).best_within(order.price_pips)
-    if level is not None:
-        price = book.market.pip.text(level.price_pips)
-        return Rejected(Code.WRONG_POST_ONLY, f"this post-only order would trade at {price}")
-    return None
+def is_reduction(before: Order, after: Order) -> bool:
+    return (
+        after.price_pips == before.price_pips
+        and after.expire_ns == before.expire_ns
+        and after.quantity_lots <= before.quantity_lots
+    )

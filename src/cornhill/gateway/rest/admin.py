@@ -7,15 +7,18 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from cornhill.access.callers import OPERATING
+from cornhill.gateway.rest.market import MarketReport, market_report
 from cornhill.gateway.rest.routing import Call, Fields, Routes
 from cornhill.model.codes import Code
+from cornhill.model.commanding import amount_units
 from cornhill.model.commands import Define, MoveFunds
-from cornhill.model.definition import END, Asset, Listing, Name, Text
+from cornhill.model.definition import Asset, Listing
 from cornhill.model.errors import CornhillError
+from cornhill.model.inputs import END, Name, Text
 from cornhill.model.numbers import plain
-from cornhill.model.reports import BalanceReport, MarketReport
+from cornhill.model.refusals import refusal
+from cornhill.model.reports import BalanceReport
 from cornhill.model.times import to_ns, to_text
-from cornhill.model.translation import amount_units, market_report, refusal
 from cornhill.venue import queries
 
 routes = Routes()
@@ -81,19 +84,19 @@ def add_asset(call: Call, body: Asset) -> Asset:
 
 
 @routes.add("POST", "/v1/admin/markets", OPERATING)
-def list_market(call: Call, body: Listing) -> MarketReport:
+async def list_market(call: Call, body: Listing) -> MarketReport:
     """List a market, with the keys of `venue.toml`."""
     listed = call.venue.markets.get(body.symbol)
     if listed is not None and listed.listing != body:
         raise refusal(Code.WRONG_SETTING, f"{body.symbol} is already listed, on other terms")
-    call.venue.operate(Define(call.caller.trader, markets=(body,)))
-    return market_report(call.market(body.symbol))
+    await call.venue.define(Define(call.caller.trader, markets=(body,)))
+    return market_report(call, body.symbol)
 
 
 @routes.add("POST", "/v1/admin/clock", OPERATING)
 def move_clock(call: Call, body: ClockRequest) -> ClockReport:
     """Move a manual clock forward. Answers when everything due on the way has happened."""
-    call.venue.advance(to_ns(body.to, "to"), call.caller.trader)
+    call.venue.time_travel.advance(to_ns(body.to, "to"), call.caller.trader)
     return ClockReport(to_text(call.venue.now_ns()))
 
 

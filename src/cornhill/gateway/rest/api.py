@@ -17,8 +17,8 @@ from cornhill.gateway.rest.requests import (
 from cornhill.gateway.rest.routing import Call, Route, Router
 from cornhill.model.codes import Code
 from cornhill.model.errors import CornhillError
+from cornhill.model.refusals import Refusal, problem_report, refusal
 from cornhill.model.reports import Problem
-from cornhill.model.translation import Refusal, problem_report, refusal
 from cornhill.venue.venue import Venue
 
 _JSON = {hdrs.CONTENT_TYPE: "application/json"}

@@ -15,7 +15,7 @@ from cornhill.gateway.rest.routing import Call, Fields, Form, Items, PagingByNam
 from cornhill.model.codes import Code
 from cornhill.model.commands import CreateKey, RevokeKey
 from cornhill.model.records import ApiKey, Role
-from cornhill.model.translation import refusal
+from cornhill.model.refusals import refusal
 
 routes = Routes()
 

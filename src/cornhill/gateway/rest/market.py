@@ -3,13 +3,15 @@
 from datetime import datetime
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from cornhill.gateway.rest.routing import Call, Fields, Items, Paging, PagingByName, Routes, items
+from cornhill.model.definition import Listing
 from cornhill.model.market import Market
-from cornhill.model.reports import BookReport, MarketReport, TradeReport
+from cornhill.model.reporting import trade_report
+from cornhill.model.reports import BookReport, TradeReport
+from cornhill.model.terms import Phase
 from cornhill.model.times import to_ns, to_text
-from cornhill.model.translation import market_report, trade_report
 from cornhill.store.queries import Candle, CandlesOf, DayOf, Interval, TradesOf
 
 routes = Routes()
@@ -23,6 +25,14 @@ class CandleQuery(Paging, kw_only=True):
     interval: Interval = Interval.MINUTE
     start: datetime | None = None
     end: datetime | None = None
+
+
+class MarketReport(Listing, frozen=True, kw_only=True):
+    """A market's listing, and how it stands. `phase` is the stricter of its own and the venue's."""
+
+    phase: Phase
+    reference_price: str | None
+    previous_close: str | None
 
 
 class CandleReport(Struct):
@@ -59,13 +69,13 @@ class Ticker(Struct):
 @routes.add("GET", "/v1/markets", None)
 def list_markets(call: Call, query: PagingByName) -> Items[MarketReport]:
     """Every market, by symbol."""
-    return query.page(call.venue.markets, market_report)
+    return query.page(call.venue.markets, lambda market: market_report(call, market.symbol))
 
 
 @routes.add("GET", "/v1/markets/{symbol}", None)
 def get_market(call: Call, symbol: str) -> MarketReport:
     """One market."""
-    return market_report(call.market(symbol))
+    return market_report(call, symbol)
 
 
 @routes.add("GET", "/v1/markets/{symbol}/book", None)
@@ -111,6 +121,17 @@ async def get_ticker(call: Call, symbol: str) -> Ticker:
         ticker.open, ticker.high, ticker.low = day.open, day.high, day.low
         ticker.volume, ticker.value, ticker.trades = day.volume, day.value, day.trades
     return ticker
+
+
+def market_report(call: Call, symbol: str) -> MarketReport:
+    market, book = call.market(symbol), call.venue.state.books[symbol]
+    reference, close = book.reference_pips, book.state.close_pips
+    return MarketReport(
+        **structs.asdict(market.listing),
+        phase=book.state.trading,
+        reference_price=market.pip.text(reference) if reference else None,
+        previous_close=market.pip.text(close) if close else None,
+    )
 
 
 def _candle_report(candle: Candle, market: Market) -> CandleReport:

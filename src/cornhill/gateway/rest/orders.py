@@ -10,10 +10,11 @@ from cornhill.gateway.desk import unreadable
 from cornhill.gateway.messages import reader
 from cornhill.gateway.rest.routing import Call, Fields, Items, Paging, Routes, items
 from cornhill.model.events import Order
+from cornhill.model.refusals import Refusal
+from cornhill.model.reporting import order_report
 from cornhill.model.reports import FillReport, OrderReport, Problem, Result
 from cornhill.model.requests import AmendRequest, ClientOrderId, OrderRequest, Symbol
 from cornhill.model.terms import Status
-from cornhill.model.translation import Refusal, order_report
 from cornhill.store.queries import OrdersOf, Page
 from cornhill.venue import queries
 

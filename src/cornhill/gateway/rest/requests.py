@@ -13,7 +13,7 @@ from multidict import istr
 from cornhill.gateway.messages import MAX_MESSAGE_BYTES
 from cornhill.gateway.rest.routing import Fields, Route
 from cornhill.model.codes import Code
-from cornhill.model.translation import refusal
+from cornhill.model.refusals import refusal
 
 BODY_SECONDS = 10.0
 AUTHORIZATION = istr("Authorization")

@@ -17,10 +17,10 @@ from cornhill.access.callers import OPERATING, Caller
 from cornhill.gateway.desk import Desk
 from cornhill.gateway.messages import reader
 from cornhill.model.codes import Code
-from cornhill.model.definition import Name
+from cornhill.model.inputs import Name
 from cornhill.model.market import Market
 from cornhill.model.records import Role
-from cornhill.model.translation import refusal
+from cornhill.model.refusals import refusal
 from cornhill.store.queries import MAX_PAGE, Page
 from cornhill.venue.venue import Venue
 

@@ -11,9 +11,9 @@ from cornhill.gateway.messages import reader
 from cornhill.gateway.websocket.sockets import Outbox, Socket, frame
 from cornhill.marketdata.feed import Feed
 from cornhill.model.codes import Code
+from cornhill.model.refusals import Refusal, refusal
 from cornhill.model.requests import Symbol
 from cornhill.model.streams import ErrorMessage, SnapshotMessage
-from cornhill.model.translation import Refusal, refusal
 from cornhill.venue.venue import Venue
 
 MAX_BEHIND = 10_000

@@ -8,10 +8,10 @@ from msgspec import Meta, Raw, Struct
 from cornhill.access.callers import Caller
 from cornhill.gateway.desk import Desk, unreadable
 from cornhill.gateway.messages import Document, reader
+from cornhill.model.refusals import Refusal
 from cornhill.model.reports import FillReport, OrderReport, Problem
 from cornhill.model.requests import AmendRequest, OrderRequest, Symbol
 from cornhill.model.streams import ErrorMessage
-from cornhill.model.translation import Refusal
 
 RequestId = Annotated[str, Meta(max_length=128)] | int
 

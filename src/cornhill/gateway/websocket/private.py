@@ -15,8 +15,9 @@ from cornhill.gateway.websocket.sockets import Outbox, Socket, frame
 from cornhill.model.codes import Code
 from cornhill.model.entries import Event
 from cornhill.model.events import Deleted
+from cornhill.model.refusals import Refusal, refusal
+from cornhill.model.reporting import fill_report, order_report
 from cornhill.model.streams import BalanceMessage, FillMessage, OrderMessage, Resumed
-from cornhill.model.translation import Refusal, fill_report, order_report, refusal
 from cornhill.store.queries import MAX_CHANGES, ChangesOf
 from cornhill.venue import queries
 from cornhill.venue.venue import Venue
@@ -155,7 +156,10 @@ class PrivateStream:
         ]
         return [
             *sorted(history, key=lambda message: message.sequence),
-            *(BalanceMessage(until, asset, b.total, b.held) for asset, b in balances.items()),
+            *(
+                BalanceMessage(until, asset, b.total, b.held, b.credit)
+                for asset, b in balances.items()
+            ),
             Resumed(until),
         ]
 

@@ -1,0 +1,136 @@
+"""How each record that trading does not change enters and leaves the state's indexes and sums.
+
+Live changes and recovery both come through here, so they cannot disagree. No trading rule runs.
+"""
+
+from typing import TYPE_CHECKING
+
+from cornhill.core import alarms
+from cornhill.core.accounts import Account
+from cornhill.core.book.book import Book
+from cornhill.core.risk.credit import Cap
+from cornhill.model import definition, records
+from cornhill.model.entries import Event
+from cornhill.model.errors import BrokenInvariant
+from cornhill.model.events import FEES
+from cornhill.model.market import Market
+from cornhill.model.reservations import reserved_by
+
+if TYPE_CHECKING:
+    from cornhill.core.state import State
+
+
+def index(state: "State", record: Event, before: Event | None) -> None:
+    match record:
+        case records.OutsideQuote():
+            state.books[record.symbol].outside = record
+            _set_alarm(state, record.valid_until_ns, alarms.OUTSIDE_QUOTE, record.symbol)
+        case records.DeadMan():
+            _set_alarm(state, record.deadline_ns, alarms.DEAD_MAN, record.account)
+        case records.Day():
+            _set_alarm(state, record.ends_ns, alarms.DAY, "")
+        case records.AccountOwner():
+            state.accounts[record.account] = Account(record)
+            state.labels.setdefault(record.trader, []).append(record.label)
+        case records.ApiKey():
+            state.keys[record.id] = state.accounts[record.account].keys[record.id] = record
+        case records.Adjustment():
+            state.credit.usage(record.scope, record.id, record.currency).adjusted = record.amount
+        case records.Debt():
+            if isinstance(before, records.Debt):
+                _add_debt(state, before, -before.value)
+            _add_debt(state, record, record.value)
+        case definition.Settings():
+            state.settings = record
+        case definition.Asset():
+            state.assets[record.name] = record
+        case definition.Limit():
+            cap = Cap(record, state.assets[record.currency])
+            state.credit.set_cap(record.scope, record.id or "", record.currency, cap)
+        case records.Transfer() | records.Correction():
+            pass
+        case _:
+            state.revision += 1
+            _index_standing(state, record)
+
+
+def _index_standing(state: "State", record: Event) -> None:
+    """The records that decide who may trade what, and when."""
+    participants = state.participants
+    match record:
+        case definition.Listing():
+            _list(state, Market(record, state.assets[record.base], state.assets[record.quote]))
+        case definition.Customer():
+            participants.customers[record.id] = record
+        case definition.Trader():
+            participants.traders[record.id] = record
+            _reseat(state, record.id)
+        case definition.Connection():
+            participants.connections[record.id] = record
+        case records.KillSwitch():
+            participants.switches.add(record)
+        case records.VenuePhase():
+            state.phase = record.phase
+        case records.MarketState():
+            state.books[record.symbol].set_state(record)
+        case _:
+            raise BrokenInvariant(f"the core keeps no such record: {record!r}")
+
+
+def unindex(state: "State", record: Event) -> None:
+    participants = state.participants
+    state.revision += 1
+    match record:
+        case records.OutsideQuote():
+            state.books[record.symbol].outside = None
+        case records.ApiKey():
+            del state.keys[record.id], state.accounts[record.account].keys[record.id]
+        case records.Adjustment():
+            state.credit.usage(record.scope, record.id, record.currency).adjusted = 0
+        case records.Debt():
+            _add_debt(state, record, -record.value)
+        case records.KillSwitch():
+            participants.switches.remove(record)
+        case definition.Limit():
+            state.credit.set_cap(record.scope, record.id or "", record.currency, None)
+        case definition.Customer():
+            del participants.customers[record.id]
+        case definition.Trader():
+            del participants.traders[record.id]
+            _reseat(state, record.id)
+        case definition.Connection():
+            del participants.connections[record.id]
+
+
+def _set_alarm(state: "State", time_ns: int, kind: int, key: str) -> None:
+    state.alarms.set((time_ns, kind, 0, key), state.is_live)
+
+
+def _list(state: "State", market: Market) -> None:
+    state.listings += 1
+    state.markets[market.symbol] = market
+    book = state.books.get(market.symbol)
+    if book is None:
+        state.books[market.symbol] = Book(market, state.ledger.purse(FEES, market.quote))
+    else:
+        book.market = market
+
+
+def _add_debt(state: "State", debt: records.Debt, value: int) -> None:
+    trader = state.accounts[debt.account].trader
+    for usage in state.credit.owners(debt.account, trader, debt.customer, debt.currency):
+        usage.debt += value
+
+
+def _reseat(state: "State", trader: str) -> None:
+    """A trader's working orders count toward the customer that they now belong to."""
+    for label in state.labels.get(trader, []):
+        account = state.accounts[records.account_id(trader, label)]
+        account.forget_seats()
+        for working in account.working.values():
+            order, old = working.order, working.seat
+            new = state.seat(account, old.connection, order.terms.symbol)
+            assert new is not None
+            old.line.reserve(-reserved_by(order), -1)
+            new.line.reserve(reserved_by(order), 1)
+            working.seat = new

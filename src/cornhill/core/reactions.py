@@ -1,0 +1,91 @@
+"""What follows from a command without being asked: pegs move, and stops trigger.
+
+It all happens before the next command, in a fixed order and without recursion. Afterwards every
+peg in an open market is where it belongs, and no waiting stop's trigger has been reached.
+"""
+
+from collections import deque
+
+from cornhill.core.book.book import Book
+from cornhill.core.book.ladder import Ladder
+from cornhill.core.book.matching import execute
+from cornhill.core.book.prices import limit_pips
+from cornhill.core.book.working import Working
+from cornhill.core.risk import gate
+from cornhill.core.state import State
+from cornhill.core.step import Step
+from cornhill.model.events import Deleted, Order, Trade
+from cornhill.model.records import MarketState, OutsideQuote
+from cornhill.model.terms import Status
+
+
+def react(state: State) -> None:
+    """Settle each book that the command has touched, in the order that it touched them."""
+    symbols: dict[str, None] = {}
+    for event in state.step.events:
+        if isinstance(event, Order):
+            symbols[event.terms.symbol] = None
+        elif isinstance(event, Deleted):
+            if event.kind == "outside_quote":
+                symbols[event.key] = None
+        elif isinstance(event, MarketState | OutsideQuote):
+            symbols[event.symbol] = None
+    for symbol in symbols:
+        book = state.books[symbol]
+        if book.is_open and (book.pegs or book.buy_stops.best or book.sell_stops.best):
+            _settle(state, book)
+
+
+def _settle(state: State, book: Book) -> None:
+    step, seen = state.step, 0
+    triggered: deque[Working] = deque()
+    while True:
+        _reprice_pegs(step, book)
+        if book.last_trade is not None:
+            prices = [book.last_trade.price_pips, *_prices_traded(step, book, seen)]
+            _take_triggered(book.buy_stops, max(prices), triggered)
+            _take_triggered(book.sell_stops, min(prices), triggered)
+        seen = len(step.events)
+        if not triggered:
+            return
+        _trigger(state, triggered.popleft())
+
+
+def _prices_traded(step: Step, book: Book, start: int) -> list[int]:
+    symbol = book.market.symbol
+    return [
+        e.price_pips for e in step.events[start:] if isinstance(e, Trade) and e.symbol == symbol
+    ]
+
+
+def _take_triggered(stops: Ladder, price_pips: int, triggered: deque[Working]) -> None:
+    while (level := stops.best_within(price_pips)) is not None:
+        triggered.append(level.front())
+        level.front().leave()
+
+
+def _trigger(state: State, stop: Working) -> None:
+    order = stop.revise(state.step)
+    order.status = Status.OPEN
+    rejected = gate.check(state, stop.seat, order, None, None)
+    if rejected is None:
+        execute(state.step, stop)
+    else:
+        stop.finish(state.step, Status.CANCELLED, rejected.code)
+
+
+def _reprice_pegs(step: Step, book: Book) -> None:
+    """Those that must move all leave first, so that none trades with another's stale price."""
+    while book.pegs:
+        followed = (book.bids.firm_pips(), book.asks.firm_pips(), book.outside)
+        if book.pegged_to == followed:
+            return
+        book.pegged_to = followed
+        moving = [p for p in book.pegs.values() if limit_pips(book, p.order) != p.order.book_pips]
+        moving.sort(key=lambda peg: peg.order.rank)
+        for peg in moving:
+            peg.revise(step)
+            peg.leave()
+            peg.order.book_pips = 0
+        for peg in moving:
+            execute(step, peg)

@@ -1,0 +1,75 @@
+"""Moving a manual or simulated clock. A jump is elapsed time: all that is due on the way runs."""
+
+import asyncio
+from contextlib import suppress
+
+from cornhill.model.codes import Code
+from cornhill.model.commands import Tick
+from cornhill.model.definition import ClockKind, Settings
+from cornhill.model.refusals import Refusal, refusal
+from cornhill.model.times import to_text
+from cornhill.venue.clocks import SimulatedClock
+from cornhill.venue.sequencer import Sequencer
+
+AFTER_HOURS_SECONDS = 30
+"""With `auto_next_day`, the real time outside trading hours before the clock jumps."""
+MARK_SECONDS = 10
+"""A running simulated clock journals its time this often, so that a crash rewinds it little."""
+
+
+class TimeTravel:
+    def __init__(self, sequencer: Sequencer) -> None:
+        self._sequencer = sequencer
+        self._state = sequencer.engine.state
+        self._seconds = 0
+        self._seconds_after_hours = 0
+
+    def advance(self, time_ns: int, actor: str) -> None:
+        clock, now_ns = self._clock(), self._sequencer.catch_up()
+        if time_ns < now_ns:
+            raise refusal(Code.WRONG_SETTING, f"time only moves forward from {to_text(now_ns)}")
+        clock.jump(time_ns)
+        self._sequencer.submit(Tick(actor, now_ns), is_urgent=True)
+        self._sequencer.set_alarm()
+
+    def next_open(self, actor: str) -> None:
+        self._clock()
+        time_ns = self._sequencer.timekeeper.next_open_ns(self._sequencer.catch_up())
+        if time_ns is None:
+            raise refusal(Code.WRONG_SETTING, "no market has a schedule with an open to come")
+        self.advance(time_ns, actor)
+
+    def follow(self, settings: Settings) -> None:
+        if settings.clock is ClockKind.SIMULATED:
+            self._clock().set_speed(settings.speed)
+            self._sequencer.set_alarm()
+
+    def mark_time(self) -> None:
+        settings = self._state.settings
+        if settings is not None and settings.clock is ClockKind.SIMULATED:
+            self._sequencer.submit(Tick(), is_urgent=True)
+
+    async def run(self) -> None:
+        while True:
+            await asyncio.sleep(1)
+            with suppress(Refusal):  # busy or stopped; the next second will do
+                self.count_second()
+
+    def count_second(self) -> None:
+        """One second of real time has passed."""
+        sequencer, settings = self._sequencer, self._state.settings
+        self._seconds += 1
+        if self._seconds % MARK_SECONDS == 0:
+            self.mark_time()
+        if settings is None or not settings.auto_next_day:
+            return
+        is_after_hours = sequencer.timekeeper.is_after_hours(sequencer.catch_up())
+        self._seconds_after_hours = self._seconds_after_hours + 1 if is_after_hours else 0
+        if self._seconds_after_hours >= AFTER_HOURS_SECONDS:
+            self.next_open("auto_next_day")
+
+    def _clock(self) -> SimulatedClock:
+        clock = self._sequencer.clock
+        if not isinstance(clock, SimulatedClock):
+            raise refusal(Code.WRONG_SETTING, "this venue runs on the wall clock")
+        return clock
