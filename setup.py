@@ -48,8 +48,8 @@ def compiled_modules() -> list[Extension]:
     options = ["--follow-imports=silent", "--ignore-missing-imports", "--config-file="]
     modules = mypycify([*options, *sorted(map(str, paths))], debug_level="0", group_name="cornhill")
     for module in modules:
-        # Lets the C compiler inline calls between our own functions.
-        module.extra_compile_args = [*module.extra_compile_args, "-fno-semantic-interposition"]
+        # Lets the C compiler inline calls between our own functions, and call Python's directly.
+        module.extra_compile_args = [*module.extra_compile_args, "-fvisibility=hidden", "-fno-plt"]
     return modules
 
 

@@ -113,7 +113,7 @@ def _list(state: "State", market: Market) -> None:
     if book is None:
         state.books[market.symbol] = Book(market, state.ledger.purse(FEES, market.quote))
     else:
-        book.market = market
+        book.set_market(market)
 
 
 def _add_debt(state: "State", debt: records.Debt, value: int) -> None:

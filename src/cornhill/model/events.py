@@ -20,7 +20,7 @@ OUTSIDE: Final = "outside"
 
 
 @final
-@mypyc_attr(acyclic=True)
+@mypyc_attr(acyclic=True, free_list_len=1)
 class Order(Message):
     """An order as it stands. `terms` is what was first asked; amends change the fields here."""
 

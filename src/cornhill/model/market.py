@@ -62,11 +62,12 @@ class Market:
             *listing.order_types,
             *listing.times_in_force,
         }
-        self.takes_every_type = not refused
         self.board_lots = self.lots(listing.board_lot or 0)
         self.lot_policy = listing.lot_policy or _USUAL_LOT_POLICY[listing.book]
         self.large_in_scale = math.ceil(Fraction(listing.large_in_scale) * 10**quote.decimals)
         self.tick_bands = [(self.pips(b.from_price), self.pips(b.tick)) for b in listing.tick_bands]
+        # Whether the gate has nothing to ask of a plain limit order but its numbers.
+        self.is_simple = not (refused or self.tick_bands or self.board_lots or self.is_dark)
 
     def tick_pips(self, price_pips: int) -> int:
         """The tick that applies at this price."""
@@ -87,10 +88,10 @@ class Market:
 
     def lot_value(self, price_pips: int) -> int:
         """What one lot is worth at this price, in the quote asset."""
-        return product(price_pips, self.tick_value) // PIPS_PER_TICK
+        return product(price_pips, self.tick_value) >> 1  # two pips to a tick
 
-    def lot_hold(self, side: Side, price_pips: int) -> int:
-        """The most that one lot can cost its owner: of the quote to buy, of the base to sell.
+    def lot_hold(self, side: Side, lot_value: int) -> int:
+        """The most that one lot of this value can cost: of the quote to buy, of the base to sell.
 
         Each lot may fill alone and have its own fee rounded up. A seller's fee comes out of the
         proceeds. A credit market holds nothing.
@@ -99,8 +100,7 @@ class Market:
             return 0
         if side is not Side.BUY:
             return self.lot_size
-        value = self.lot_value(price_pips)
-        return value + self.highest_fee.rounded_up(value)
+        return lot_value + self.highest_fee.rounded_up(lot_value)
 
     def pips(self, price: Decimal | str | int) -> int:
         """A price as a count of pips."""

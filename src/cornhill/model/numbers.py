@@ -30,15 +30,15 @@ def plain(number: Decimal) -> str:
     return format(number, "f")
 
 
-def product(a: int, b: int) -> int:
-    """Return `a * b`.
+def product(large: int, small: int) -> int:
+    """Return `large * small`.
 
     Compiled code multiplies through Python's big integers once a factor passes 2**30, as most
     sums of money do. Where the result provably fits a machine word, this skips that detour.
     """
-    if 0 <= a < 1 << 61 and 0 <= b < 1 << 61 and float(i64(a)) * float(i64(b)) < 4e18:
-        return int(i64(a) * i64(b))
-    return a * b
+    if 0 <= small < 1 << 16 and 0 <= large < 1 << 46:
+        return int(i64(large) * i64(small))
+    return large * small
 
 
 @final

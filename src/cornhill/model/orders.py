@@ -110,7 +110,7 @@ class Amend(Message):
 
 
 @final
-@mypyc_attr(acyclic=True)
+@mypyc_attr(acyclic=True, free_list_len=1)
 class Cancel(Message):
     FIELDS: ClassVar[dict[str, Any]] = {"account": str, "connection": str, "order_id": int}
 

@@ -23,6 +23,7 @@ class Book:
         self.is_open = False  # for continuous trading
         self.last_trade: Trade | None = None
         self.reference_pips = 0  # what the band is measured from, if there is anything
+        self.floor_pips = self.ceiling_pips = 0  # the band's edges, or 0
         self.state = MarketState(market.symbol, Phase.CLOSED, Phase.CLOSED)
         self.outside: OutsideQuote | None = None
         # Waiting stops by trigger price. The best of each ladder is the first to trigger.
@@ -49,11 +50,21 @@ class Book:
         self.own_best.clear()
         trade = self.last_trade
         is_newer = trade is not None and trade.id > state.close_trade_id
-        self.reference_pips = trade.price_pips if trade and is_newer else state.close_pips
+        self._set_reference(trade.price_pips if trade and is_newer else state.close_pips)
 
     def set_last_trade(self, trade: Trade) -> None:
         self.last_trade = trade
-        self.reference_pips = trade.price_pips
+        if trade.price_pips != self.reference_pips:
+            self._set_reference(trade.price_pips)
+
+    def set_market(self, market: Market) -> None:
+        self.market = market
+        self._set_reference(self.reference_pips)
+
+    def _set_reference(self, price_pips: int) -> None:
+        self.reference_pips = price_pips
+        self.floor_pips = self.band_edge(Side.SELL, price_pips)
+        self.ceiling_pips = self.band_edge(Side.BUY, price_pips)
 
     def band_edge(self, side: Side, reference_pips: int) -> int:
         """The highest price for a buy or the lowest for a sell; 0 if nothing bounds it."""

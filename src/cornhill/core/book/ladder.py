@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 PAGE_SIZE: Final = 256
 """Levels are kept in pages, so that adding one moves at most this many, however deep the book."""
+RECENT_SIZE: Final = 256
+"""Most orders join a level that was joined lately, which a small table finds without a search."""
 
 
 @final
@@ -51,6 +53,7 @@ class Ladder:
         self.is_bids = is_bids
         self.best: Level | None = None
         self.pages: list[list[Level]] = []  # worst first, and none is empty
+        self.recent: list[Level | None] = [None] * RECENT_SIZE
 
     def key(self, price_pips: int, is_displayed: bool) -> int:
         return (
@@ -95,7 +98,10 @@ class Ladder:
 
     def append(self, working: "Working", price_pips: int, is_displayed: bool) -> None:
         """Put an order at the back of its queue."""
-        level = self._level(self.key(price_pips, is_displayed), price_pips)
+        key, slot = self.key(price_pips, is_displayed), (price_pips >> 1) & (RECENT_SIZE - 1)
+        level = self.recent[slot]
+        if level is None or level.key != key or level.first is None:
+            level = self.recent[slot] = self._level(key, price_pips)
         level.firm_orders += working.order.terms.type is not OrderType.PEGGED
         last = level.last
         working.level = level

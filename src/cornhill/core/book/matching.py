@@ -72,7 +72,7 @@ def _leave_remainder(step: Step, taker: Working, limit: int) -> None:
     ):
         order.price_pips = price
         order.lot_credit = book.market.lot_value(price)
-        order.lot_hold = book.market.lot_hold(terms.side, price)
+        order.lot_hold = book.market.lot_hold(terms.side, order.lot_credit)
         taker.rest(step, price)
     else:
         taker.finish(step, Status.CANCELLED, Reason.PRICE_PROTECTION)

@@ -35,8 +35,9 @@ def sweep(book: Book, order: Order, limit_pips: int) -> Sweep:
         if level.is_displayed or not is_bypass:
             lots = _take(result, level, order, takes_reserves=not is_bypass)
             result.lots += lots
-            result.value += product(market.lot_value(level.price_pips), lots)
-            result.cost += product(market.lot_hold(Side.BUY, level.price_pips), lots)
+            lot_value = market.lot_value(level.price_pips)
+            result.value += product(lot_value, lots)
+            result.cost += product(market.lot_hold(Side.BUY, lot_value), lots)
         level = ladder.behind(level)
     return result
 

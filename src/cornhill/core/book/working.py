@@ -42,7 +42,7 @@ class Seat:
 
 
 @final
-@mypyc_attr(acyclic=True)
+@mypyc_attr(acyclic=True, free_list_len=1)
 class Working:
     """A working order's place in its queue, and its latest record."""
 

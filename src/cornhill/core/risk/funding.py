@@ -23,7 +23,8 @@ def check(state: State, seat: Seat, order: Order, before: Order | None) -> Rejec
     market, side, price = book.market, terms.side, order.price_pips
     if order.status is Status.WAITING and terms.shape is not None:
         price = price or terms.shape.trigger_pips or 0
-    lot_hold, lot_value = market.lot_hold(side, price), market.lot_value(price)
+    lot_value = market.lot_value(price)
+    lot_hold = market.lot_hold(side, lot_value)
     funds, value = product(lot_hold, lots), product(lot_value, lots)
     if order.status is Status.OPEN:
         order.lot_hold, order.lot_credit = lot_hold, lot_value

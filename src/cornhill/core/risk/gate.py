@@ -8,6 +8,7 @@ from cornhill.core.risk import funding, instructions, sizes, standing
 from cornhill.core.state import State
 from cornhill.model.events import Order, Rejected
 from cornhill.model.shape import Shape
+from cornhill.model.terms import OrderType, Side, TimeInForce
 
 
 def check(
@@ -18,12 +19,20 @@ def check(
     `written` holds the request's numbers that were off the grid, and `before` is what an amend
     would replace. An amend that only reduces adds no risk, so no bound on size or price stops it.
     """
-    book, shape = seat.book, order.terms.shape
+    book = seat.book
     market = book.market
-    is_routine = shape is None and seat.cleared == state.revision
     only_reduces = before is not None and is_reduction(before, order)
+    if seat.cleared == state.revision and written is None and not only_reduces and _is_plain(order):
+        # The other rows cannot fail: most orders take this way.
+        return (
+            sizes.check_on_grid(market, order.price_pips)
+            or sizes.check_quantity(market, order, None, False)
+            or sizes.check_price(book, order)
+            or instructions.check_post_only(book, order)
+            or funding.check(state, seat, order, before)
+        )
     return (
-        (None if is_routine else standing.check(state, seat, order))  # rows 1 to 7
+        standing.check(state, seat, order)  # rows 1 to 7
         or instructions.check_type(market, order)  # 8
         or sizes.check_tick(market, order, written)  # 9
         or sizes.check_board_lot(market, order, written)  # 10
@@ -36,9 +45,19 @@ def check(
         or instructions.check_peg(market, order)  # 16
         or (None if only_reduces else instructions.check_post_only(book, order))  # 17
         or instructions.check_cross(order)  # 18
-        or (None if is_routine else standing.check_entitlements(state, seat, order))  # 19
+        or standing.check_entitlements(state, seat, order)  # 19
         or (None if only_reduces else instructions.check_protection(book, order))  # 20
         or (None if only_reduces else funding.check(state, seat, order, before))  # 21 and 22
+    )
+
+
+def _is_plain(order: Order) -> bool:
+    terms = order.terms
+    return (
+        terms.shape is None
+        and terms.type is OrderType.LIMIT
+        and terms.time_in_force is not TimeInForce.GTD
+        and (terms.side is Side.BUY or terms.side is Side.SELL)
     )
 
 

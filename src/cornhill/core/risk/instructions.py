@@ -22,10 +22,6 @@ CROSS_TYPES: Final = ("basis", "contingent", "internal")
 
 
 def check_type(market: Market, order: Order) -> Rejected | None:
-    terms = order.terms
-    is_plain = terms.shape is None and terms.type is OrderType.LIMIT and not order.expire_ns
-    if is_plain and market.takes_every_type and terms.time_in_force is not TimeInForce.GTD:
-        return None
     if detail := _wrong_type(market, order):
         return Rejected(Code.WRONG_ORDER_TYPE, detail)
     if detail := _wrong_time_in_force(market, order):

@@ -16,15 +16,15 @@ MAX_SLICES: Final = 10_000
 def check_tick(market: Market, order: Order, written: Shape | None) -> Rejected | None:
     if written is not None and written.off_grid_price:
         return _off_tick(market, written.off_grid_price, PIPS_PER_TICK)
-    rejected, shape = _check_on_grid(market, order.price_pips), order.terms.shape
+    rejected, shape = check_on_grid(market, order.price_pips), order.terms.shape
     if rejected is not None or shape is None:
         return rejected
     if shape.peg_offset_pips % PIPS_PER_TICK:
         return _off_tick(market, market.pip.text(shape.peg_offset_pips), PIPS_PER_TICK)
-    return _check_on_grid(market, shape.trigger_pips or 0)
+    return check_on_grid(market, shape.trigger_pips or 0)
 
 
-def _check_on_grid(market: Market, price_pips: int) -> Rejected | None:
+def check_on_grid(market: Market, price_pips: int) -> Rejected | None:
     tick = market.tick_pips(price_pips)
     return _off_tick(market, market.pip.text(price_pips), tick) if price_pips % tick else None
 
@@ -107,8 +107,9 @@ def check_price(book: Book, order: Order) -> Rejected | None:
 
 
 def _passed_edge(book: Book, side: Side, price_pips: int) -> int:
-    edge = book.band_edge(side, book.reference_pips)
-    return edge if (price_pips > edge if side is Side.BUY else price_pips < edge) else 0
+    if side is Side.BUY:
+        return book.ceiling_pips if price_pips > book.ceiling_pips else 0
+    return book.floor_pips if price_pips < book.floor_pips else 0
 
 
 def _check_cross_price(book: Book, price_pips: int) -> Rejected | None:

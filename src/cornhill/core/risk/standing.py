@@ -1,7 +1,7 @@
 """The gate's rows on who is asking, and whether the market is taking orders.
 
-None of this differs between one plain order and the next, so a seat that passes remembers it until
-the venue's `revision` moves.
+None of this differs between one plain order and the next, so a seat that passes on a simple
+market remembers it until the venue's `revision` moves.
 """
 
 from cornhill.core.accounts import Account
@@ -108,6 +108,6 @@ def check_entitlements(state: State, seat: Seat, order: Order) -> Rejected | Non
     tag = None if shape is None else shape.regulation_tag
     if tag is not None and tag not in connection.entitlements:
         return Rejected(Code.INVALID_ENTITLEMENT, f"connection {name} is not entitled to {tag}")
-    if shape is None and seat.book.is_open:
+    if shape is None and seat.book.is_open and seat.book.market.is_simple:
         seat.cleared = state.revision
     return None
