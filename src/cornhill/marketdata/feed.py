@@ -108,7 +108,9 @@ class MarketData:
             feed.end_command()
             self.moved[feed.market.symbol] = feed
         for state in states:
-            self.feeds[state.symbol].set_phase(state.trading)
+            feed = self.feeds[state.symbol]
+            if feed.phase is None or feed.phase.phase is not state.trading:
+                feed.set_phase(state.trading)
 
     def take_positions(self) -> list[Event]:
         positions: list[Event] = [FeedPosition(name, feed.seq) for name, feed in self.moved.items()]
