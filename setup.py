@@ -32,6 +32,7 @@ HOT = [
     "marketdata/*.py",
     "store/rows.py",
     "venue/exchange.py",
+    "venue/exposure.py",
     "venue/publisher.py",
     "venue/queries.py",
     "venue/recovery.py",

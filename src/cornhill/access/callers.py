@@ -61,6 +61,9 @@ class Callers:
         self._guards.resize(limits)
         self._verified.cache_clear()
 
+    def forget_key(self, key_id: str) -> None:
+        self._guards.forget(Scope.CONNECTION, key_id)
+
     def _verify(self, token: str, label: str | None) -> Caller:
         claims = self._issuer.verify(token)
         if label is not None and not _LABEL.fullmatch(label):

@@ -51,7 +51,7 @@ class Guard:
 @final
 class RateGuards:
     def __init__(self) -> None:
-        self.buckets: dict[tuple[str, Scope, str, Size], Bucket] = {}
+        self.buckets: dict[tuple[Scope, str], dict[tuple[str, Size], Bucket]] = {}
         self.sizes: dict[tuple[Scope, str], Size] = {}
 
     def resize(self, limits: Iterable[Limit]) -> None:
@@ -70,5 +70,10 @@ class RateGuards:
         for scope, id in ids.items():
             if scope is Scope.TRADER or scope is Scope.CONNECTION or (scope, id) in self.sizes:
                 size = self.sizes.get((scope, id), traders)
-                buckets.append(self.buckets.setdefault((kind, scope, id, size), Bucket(size)))
+                own = self.buckets.setdefault((scope, id), {})
+                buckets.append(own.setdefault((kind, size), Bucket(size)))
         return Guard(buckets)
+
+    def forget(self, scope: Scope, id: str) -> None:
+        """Free the buckets of one that can never call again."""
+        self.buckets.pop((scope, id), None)

@@ -102,6 +102,21 @@ def token(
 
 
 @app.command()
+def apply(
+    file: Path,
+    url: Annotated[str, typer.Option("--url", help="The venue's address.", metavar="URL")],
+    prune: Annotated[
+        bool, typer.Option("--prune", help="Remove limits and participants that FILE leaves out.")
+    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Change nothing.")] = False,
+) -> None:
+    """Make a running venue match FILE, with the ops token in CORNHILL_TOKEN."""
+    from cornhill.cli import applying
+
+    applying.apply(file, url, prune, dry_run)
+
+
+@app.command()
 def verify(data: Data, environment: Environment = None) -> None:
     """Check that the journal is whole, conserves money and replays."""
     from rich.console import Console

@@ -24,7 +24,7 @@ log = structlog.get_logger()
 
 
 def serve(file: Path, data: Path, host: str, port: int, behind_proxy: bool) -> None:
-    if not behind_proxy and not _is_loopback(host):
+    if not behind_proxy and not is_loopback(host):
         raise CornhillError(
             f"on {host}, tokens would cross the network in the clear: "
             "put a TLS proxy in front and add --behind-proxy"
@@ -85,7 +85,7 @@ async def until_stopped(venue: Venue, url: str, stop: asyncio.Event) -> None:
     log.info("stopping")
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

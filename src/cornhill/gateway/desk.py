@@ -5,24 +5,31 @@ venue says that it is durable.
 """
 
 import time
-from typing import final
+from contextlib import suppress
+from decimal import Decimal
+from typing import Final, final
 
 from cornhill.access.callers import Caller
 from cornhill.access.rates import Guard
 from cornhill.model.codes import Code
 from cornhill.model.commanding import amend_command, order_number, place_command
-from cornhill.model.commands import CancelAll, OpenAccount
+from cornhill.model.commands import CancelAll, OpenAccount, SetDeadMan
+from cornhill.model.errors import CornhillError
 from cornhill.model.events import Order, too_late, unknown_order
+from cornhill.model.numbers import bounded
 from cornhill.model.orders import Cancel
 from cornhill.model.records import MAX_ACCOUNTS
 from cornhill.model.refusals import Refusal, refusal
 from cornhill.model.reporting import accepted, order_reports, outcome, rejection
-from cornhill.model.reports import OrderReport, Result
+from cornhill.model.reports import Decision, OrderReport, Result
 from cornhill.model.requests import AmendRequest, OrderRequest
+from cornhill.model.times import to_text
 from cornhill.store.queries import OrderById
 from cornhill.venue import queries
 from cornhill.venue.sequencer import Sequencer
 from cornhill.venue.venue import Venue
+
+MAX_DEAD_MAN_SECONDS: Final = 86_400
 
 
 @final
@@ -41,11 +48,18 @@ class Desk:
             command = OpenAccount(caller.trader, caller.label)
             accepted(self.sequencer.submit(command), self.markets)
 
-    def place(self, caller: Caller, request: OrderRequest) -> Result:
+    def place(self, caller: Caller, request: OrderRequest, session: str = "") -> Result:
+        """An order with a `session` is cancelled when that ends."""
+        take_token(caller.orders)
+        market = self.markets.get(request.symbol)
+        command = place_command(request, caller.account, caller.connection, market, session)
+        return outcome(self.sequencer.submit(command), self.markets)
+
+    def check(self, caller: Caller, request: OrderRequest) -> Decision:
         take_token(caller.orders)
         market = self.markets.get(request.symbol)
         command = place_command(request, caller.account, caller.connection, market)
-        return outcome(self.sequencer.submit(command), self.markets)
+        return queries.check(self.state, command, self.sequencer.catch_up())
 
     def amend(self, caller: Caller, order_id: str | int, request: AmendRequest) -> Result:
         take_token(caller.orders)
@@ -65,6 +79,14 @@ class Desk:
         events = self.sequencer.submit(command, is_urgent=True)
         return order_reports(accepted(events, self.markets), self.markets)
 
+    def set_dead_man(self, caller: Caller, seconds: Decimal) -> str | None:
+        """When the account's orders will be cancelled, by the exchange's clock; None for never."""
+        take_token(caller.cancels)
+        timeout_ns = self.venue.time_travel.span_ns(_timeout(seconds))
+        command = SetDeadMan(caller.account, caller.connection, timeout_ns)
+        accepted(self.sequencer.submit(command, is_urgent=True), self.markets)
+        return to_text(self.state.step.time_ns + timeout_ns) if timeout_ns else None
+
     async def find(self, caller: Caller, order_id: str | int) -> Order:
         """Any order that the account ever had: the store knows those that the core forgot."""
         number = order_number(order_id)
@@ -83,6 +105,13 @@ class Desk:
             return rejection(too_late(await self.find(caller, order_id)), self.markets)
         except Refusal as final_word:
             return final_word
+
+
+def _timeout(seconds: Decimal) -> Decimal:
+    with suppress(CornhillError):
+        if 0 <= bounded(seconds, "timeout") <= MAX_DEAD_MAN_SECONDS:
+            return seconds
+    raise refusal(Code.MALFORMED, f"timeout is from 0 to {MAX_DEAD_MAN_SECONDS} seconds")
 
 
 def unreadable(caller: Caller, malformed: Refusal) -> Refusal:

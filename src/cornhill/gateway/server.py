@@ -1,4 +1,4 @@
-"""The listening socket: HTTP and both WebSockets on one port, with health and status."""
+"""The listening socket: HTTP and the WebSockets on one port, with health and status."""
 
 import asyncio
 import itertools
@@ -13,10 +13,22 @@ from msgspec import Struct
 
 from cornhill.access.callers import OPERATING
 from cornhill.gateway.desk import Desk
-from cornhill.gateway.rest import account, admin, keys, market, openapi, orders
+from cornhill.gateway.rest import (
+    account,
+    admin,
+    definition,
+    keys,
+    limits,
+    market,
+    openapi,
+    orders,
+    participants,
+    phases,
+)
 from cornhill.gateway.rest.api import Api
 from cornhill.gateway.rest.routing import Call, Route
 from cornhill.gateway.websocket.market import MarketStream
+from cornhill.gateway.websocket.ops import OpsStream
 from cornhill.gateway.websocket.private import PrivateStream
 from cornhill.gateway.websocket.sockets import Socket, frame
 from cornhill.model import build
@@ -62,9 +74,11 @@ class Gateway:
         self._venue = venue
         self._market = MarketStream(venue)
         self._private = PrivateStream(venue, desk)
+        self._ops = OpsStream(venue)
         self._streams = {
             "/v1/ws/market": self._market.handle,
             "/v1/ws/private": self._private.handle,
+            "/v1/ws/ops": self._ops.handle,
         }
         self.routes = [
             Route("GET", "/v1/health", None, self.get_health, reflects_state=False),
@@ -74,6 +88,10 @@ class Gateway:
             *account.routes,
             *keys.routes,
             *admin.routes,
+            *definition.routes,
+            *limits.routes,
+            *participants.routes,
+            *phases.routes,
             Route("GET", "/v1/admin/status", OPERATING, self.get_status, reflects_state=False),
         ]
         self._document = cache(lambda: openapi.document(self.routes, build.VERSION))
@@ -146,8 +164,8 @@ class Gateway:
         return await self._api.refuse(request, problem)
 
     def _sockets(self) -> list[Socket]:
-        sessions = self._private.sessions
-        return [*self._market.sockets, *(s.socket for s in sessions if s.backlog is None)]
+        private = [each.socket for each in self._private.sessions if each.backlog is None]
+        return [*self._market.sockets, *private, *self._ops.sockets]
 
     async def _pulse(self) -> None:
         for second in itertools.count(1):

@@ -14,8 +14,8 @@ from cornhill.marketdata.feed import MarketData
 from cornhill.model.entries import Event
 from cornhill.model.events import Balance, Order, Spent, Trade
 from cornhill.model.reporting import fill_report, order_report
-from cornhill.model.streams import BalanceMessage, FillMessage, OrderMessage
-from cornhill.model.terms import Phase, Side
+from cornhill.model.streams import BalanceMessage, FillMessage, OrderMessage, PhaseMessage
+from cornhill.model.terms import Side
 from cornhill.venue import queries
 
 Listener = Callable[[object], None]
@@ -32,6 +32,7 @@ class Publisher:
         self.observers: list[Callable[[Event], None]] = []  # of every event but trading's
         self.resynchronisers: list[Callable[[], None]] = []
         self.errors = 0
+        self.indicative: dict[str, tuple[int, str | None]] = {}  # with its sequence, by symbol
 
     def publish(self, events: list[Event]) -> None:
         try:
@@ -48,10 +49,23 @@ class Publisher:
             self._resynchronise()
 
     def indicate(self) -> None:
-        for symbol, book in self.state.books.items():
-            feed = self.market_data.feeds[symbol]
-            if book.state.trading is Phase.PRE_OPEN and feed.listener is not None:
-                feed.set_phase(Phase.PRE_OPEN, queries.indicative_price(self.state, symbol))
+        for symbol, feed in self.market_data.feeds.items():
+            if feed.listener is not None:
+                self.announce_phase(symbol)
+
+    def announce_phase(self, symbol: str) -> PhaseMessage:
+        """A market's phase and indicative price, which its subscribers hear if either is news."""
+        phase, price = self.state.books[symbol].state.trading, self.indicative_price(symbol)
+        self.market_data.feeds[symbol].set_phase(phase, price)
+        return PhaseMessage(symbol, phase, price)
+
+    def indicative_price(self, symbol: str) -> str | None:
+        """Working one out reads the whole crossed book, so it is kept until the next command."""
+        sequence = self.state.step.sequence
+        known = self.indicative.get(symbol)
+        if known is None or known[0] != sequence:
+            known = self.indicative[symbol] = sequence, queries.indicative_price(self.state, symbol)
+        return known[1]
 
     def _tell_accounts(self, events: list[Event]) -> None:
         """An account hears its fills, then its orders, then the balances that they changed."""

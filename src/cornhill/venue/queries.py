@@ -61,8 +61,10 @@ def balance(state: State, account: str, asset: str) -> BalanceReport:
     if purse is None:
         return BalanceReport("0", "0")
     unit = smallest_unit(state.assets[asset])
-    total = purse.cash + purse.credit
-    return BalanceReport(unit.text(total), unit.text(purse.held), unit.text(purse.credit))
+    report = BalanceReport(unit.text(purse.cash + purse.credit), unit.text(purse.held))
+    if purse.credit:  # otherwise it is left out
+        report.credit = unit.text(purse.credit)
+    return report
 
 
 def _limit(state: State, usage: Usage) -> LimitReport:
@@ -154,6 +156,10 @@ def has_session_orders(state: State) -> bool:
     """Whether any order is to be cancelled when its session ends."""
     owners = state.accounts.values()
     return any(each.order.terms.session for owner in owners for each in owner.working.values())
+
+
+def has_orders_of_session(state: State, account: str, session: str) -> bool:
+    return any(working.order.terms.session == session for working in state.working(account))
 
 
 def levels(ladder: Ladder, market: Market, depth: int | None) -> list[PriceLevel]:

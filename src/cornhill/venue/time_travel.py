@@ -1,13 +1,16 @@
 """Moving a manual or simulated clock. A jump is elapsed time: all that is due on the way runs."""
 
 import asyncio
+import math
 from contextlib import suppress
+from decimal import Decimal
+from fractions import Fraction
 
 from cornhill.model.codes import Code
 from cornhill.model.commands import Tick
 from cornhill.model.definition import ClockKind, Settings
 from cornhill.model.refusals import Refusal, refusal
-from cornhill.model.times import to_text
+from cornhill.model.times import LATEST_NS, to_text
 from cornhill.venue.clocks import SimulatedClock
 from cornhill.venue.sequencer import Sequencer
 
@@ -38,6 +41,13 @@ class TimeTravel:
         if time_ns is None:
             raise refusal(Code.WRONG_SETTING, "no market has a schedule with an open to come")
         self.advance(time_ns, actor)
+
+    def span_ns(self, real_seconds: Decimal) -> int:
+        """The exchange time that passes in this much real time. A manual clock's speed is 1."""
+        settings = self._state.settings
+        assert settings is not None
+        microseconds = math.ceil(Fraction(real_seconds) * Fraction(settings.speed) * 1_000_000)
+        return min(microseconds * 1_000, LATEST_NS - self._sequencer.now_ns)
 
     def follow(self, settings: Settings) -> None:
         if settings.clock is ClockKind.SIMULATED:

@@ -17,12 +17,12 @@ from cornhill.core.engine import Engine
 from cornhill.journal.disk import OS_DISK, Disk
 from cornhill.journal.writer import FileJournal
 from cornhill.model.codes import Code
-from cornhill.model.commands import Command, Define, EndAllSessions
+from cornhill.model.commands import Command, Define, EndAllSessions, EndSession
 from cornhill.model.definition import Settings
 from cornhill.model.differences import differences
 from cornhill.model.entries import Event
 from cornhill.model.errors import CornhillError
-from cornhill.model.events import Rejected
+from cornhill.model.events import Deleted, Rejected
 from cornhill.model.records import Audit
 from cornhill.model.refusals import Refusal, refusal
 from cornhill.model.reporting import accepted
@@ -110,12 +110,25 @@ class Venue:
         self.now_ns()  # a market with a new schedule takes its phase at once
         return events
 
-    async def define(self, command: Define) -> list[Event]:
+    async def load_schedules(self, command: Define) -> None:
+        """Do this before operating a `Define` with markets: a calendar takes a second to load."""
         try:
             await asyncio.to_thread(check_schedules, command)
         except CornhillError as error:
             raise refusal(Code.WRONG_SETTING, str(error)) from None
-        return self.operate(command)
+
+    def rehearse(self, command: Define) -> None:
+        """Raise the `Refusal` that `operate` would, with nothing changed."""
+        engine = Engine()
+        engine.apply(queries.definition(self.state), 0)
+        accepted(engine.apply(command, 0), self.markets)
+
+    def end_session(self, account: str, session: str) -> None:
+        """Cancel a session's orders, however full the queue is: nobody is there to try again."""
+        if queries.has_orders_of_session(self.state, account, session):
+            with suppress(Refusal):  # the exchange has stopped, and the next start cancels them
+                self.sequencer.catch_up()
+                self.sequencer.resume(EndSession(account, session))
 
     async def ask(self, query: Query[Answer]) -> Answer:
         """Ask the store, once it has every command so far."""
@@ -166,6 +179,8 @@ class Venue:
             self._resize_guards()
         elif isinstance(event, Settings):
             self.time_travel.follow(event)
+        elif isinstance(event, Deleted) and event.kind == "key":
+            self.callers.forget_key(event.key)
 
     def _resize_guards(self) -> None:
         self.callers.set_limits(cap.limit for cap in self.state.credit.caps.values())

@@ -1,24 +1,20 @@
-"""The operator's routes."""
+"""The operator's transfers, balances and snapshots."""
 
-from datetime import datetime
 from decimal import Decimal
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
 from cornhill.access.callers import OPERATING
-from cornhill.gateway.rest.market import MarketReport, market_report
 from cornhill.gateway.rest.routing import Call, Fields, Routes
 from cornhill.model.codes import Code
 from cornhill.model.commanding import amount_units
-from cornhill.model.commands import Define, MoveFunds
-from cornhill.model.definition import Asset, Listing
+from cornhill.model.commands import MoveFunds
 from cornhill.model.errors import CornhillError
 from cornhill.model.inputs import END, Name, Text
 from cornhill.model.numbers import plain
 from cornhill.model.refusals import refusal
 from cornhill.model.reports import BalanceReport
-from cornhill.model.times import to_ns, to_text
 from cornhill.venue import queries
 
 routes = Routes()
@@ -48,14 +44,6 @@ class Balances(Struct):
     balances: dict[str, BalanceReport]
 
 
-class ClockRequest(Fields, kw_only=True):
-    to: datetime
-
-
-class ClockReport(Struct):
-    time: str
-
-
 class SnapshotReport(Struct):
     sequence: int
 
@@ -74,30 +62,6 @@ def transfer(call: Call, body: TransferRequest) -> TransferReport:
 def get_balances(call: Call, account: str) -> Balances:
     """Any account's balances. Those of `outside` are minus the net transfers."""
     return Balances(account, queries.balances(call.venue.state, account))
-
-
-@routes.add("POST", "/v1/admin/assets", OPERATING)
-def add_asset(call: Call, body: Asset) -> Asset:
-    """Add an asset."""
-    call.venue.operate(Define(call.caller.trader, assets=(body,)))
-    return body
-
-
-@routes.add("POST", "/v1/admin/markets", OPERATING)
-async def list_market(call: Call, body: Listing) -> MarketReport:
-    """List a market, with the keys of `venue.toml`."""
-    listed = call.venue.markets.get(body.symbol)
-    if listed is not None and listed.listing != body:
-        raise refusal(Code.WRONG_SETTING, f"{body.symbol} is already listed, on other terms")
-    await call.venue.define(Define(call.caller.trader, markets=(body,)))
-    return market_report(call, body.symbol)
-
-
-@routes.add("POST", "/v1/admin/clock", OPERATING)
-def move_clock(call: Call, body: ClockRequest) -> ClockReport:
-    """Move a manual clock forward. Answers when everything due on the way has happened."""
-    call.venue.time_travel.advance(to_ns(body.to, "to"), call.caller.trader)
-    return ClockReport(to_text(call.venue.now_ns()))
 
 
 @routes.add("POST", "/v1/admin/snapshot", OPERATING)

@@ -3,10 +3,11 @@
 import math
 from typing import Any
 
-from aiohttp import hdrs, web
+from aiohttp import web
 
 from cornhill.gateway.desk import Desk, unreadable
 from cornhill.gateway.messages import encode
+from cornhill.gateway.rest.keys import TOKEN_PATH, token_problem
 from cornhill.gateway.rest.requests import (
     ACCOUNT,
     bearer_token,
@@ -21,7 +22,6 @@ from cornhill.model.refusals import Refusal, problem_report, refusal
 from cornhill.model.reports import Problem
 from cornhill.venue.venue import Venue
 
-_JSON = {hdrs.CONTENT_TYPE: "application/json"}
 _REVEALING = frozenset({404, 409, 422})
 """A refusal with one of these statuses reflects the venue's state, so it too waits for the disk."""
 
@@ -47,7 +47,7 @@ class Api:
             reply = encode(await answer if route.is_async else answer)
             if route.reflects_state:
                 await venue.durable()
-            return web.Response(body=reply, headers=_JSON)
+            return web.Response(body=reply, headers=route.headers)
         except Refusal as refused:
             return await self.refuse(request, refused.problem)
         except CornhillError as error:
@@ -66,6 +66,9 @@ class Api:
             headers["Allow"] = self._router.methods(request.rel_url.raw_path)
         elif problem.status in (429, 503):
             headers["Retry-After"] = str(math.ceil(problem.retry_after or 1))
+        if request.path == TOKEN_PATH:
+            problem = token_problem(problem)
+            headers["Cache-Control"] = "no-store"
         return web.Response(status=problem.status, body=encode(problem), headers=headers)
 
     def _admit(self, call: Call, route: Route) -> None:

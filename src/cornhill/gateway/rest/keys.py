@@ -3,9 +3,9 @@
 import hmac
 from base64 import b64decode
 from contextlib import suppress
-from typing import Annotated, Literal
+from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from cornhill.access.callers import ANY_ROLE
 from cornhill.access.keyring import new_key
@@ -15,7 +15,11 @@ from cornhill.gateway.rest.routing import Call, Fields, Form, Items, PagingByNam
 from cornhill.model.codes import Code
 from cornhill.model.commands import CreateKey, RevokeKey
 from cornhill.model.records import ApiKey, Role
-from cornhill.model.refusals import refusal
+from cornhill.model.refusals import Refusal, problem_report, refusal
+from cornhill.model.reports import Problem
+
+TOKEN_PATH = "/v1/token"
+GRANT = "client_credentials"
 
 routes = Routes()
 
@@ -41,7 +45,7 @@ class NewKey(KeyReport):
 class TokenRequest(Form, kw_only=True):
     """OAuth 2 client credentials. The key may also come by HTTP Basic authentication."""
 
-    grant_type: Literal["client_credentials"]
+    grant_type: Annotated[str, Meta(extra_json_schema={"enum": [GRANT]})]
     client_id: str = ""
     client_secret: str = ""
 
@@ -50,6 +54,12 @@ class TokenReport(Struct):
     access_token: str
     token_type: str = "Bearer"
     expires_in: int = KEY_TOKEN_SECONDS
+
+
+class TokenProblem(Problem, kw_only=True):
+    """OAuth's clients read `error` (RFC 6749, 5.2)."""
+
+    error: str
 
 
 @routes.add("POST", "/v1/keys", ANY_ROLE)
@@ -81,9 +91,12 @@ def revoke_key(call: Call, id: str) -> KeyReport:
     return _report(key)
 
 
-@routes.add("POST", "/v1/token", None)
+@routes.add("POST", TOKEN_PATH, None)
 def issue_token(call: Call, body: TokenRequest) -> TokenReport:
     """Exchange an API key for a bearer token that lasts an hour."""
+    if body.grant_type != GRANT:
+        problem = problem_report(Code.MALFORMED, f"the only grant_type is {GRANT}")
+        raise Refusal(TokenProblem(**structs.asdict(problem), error="unsupported_grant_type"))
     id, secret = body.client_id, body.client_secret
     scheme, _, basic = call.request.headers.get("Authorization", "").partition(" ")
     if scheme.lower() == "basic":
@@ -95,6 +108,14 @@ def issue_token(call: Call, body: TokenRequest) -> TokenReport:
     ):
         raise refusal(Code.UNAUTHENTICATED, "the key's id or secret is wrong")
     return TokenReport(call.venue.issuer.issue_to_key(key))
+
+
+def token_problem(problem: Problem) -> TokenProblem:
+    if isinstance(problem, TokenProblem):
+        return problem
+    errors = {401: "invalid_client", 503: "temporarily_unavailable"}
+    error = errors.get(problem.status, "invalid_request")
+    return TokenProblem(**structs.asdict(problem), error=error)
 
 
 def _own_keys(call: Call) -> dict[str, ApiKey]:

@@ -31,6 +31,7 @@ class MarketReport(Listing, frozen=True, kw_only=True):
     """A market's listing, and how it stands. `phase` is the stricter of its own and the venue's."""
 
     phase: Phase
+    indicative_price: str | None
     reference_price: str | None
     previous_close: str | None
 
@@ -53,6 +54,8 @@ class Ticker(Struct):
 
     symbol: str
     time: str
+    phase: Phase
+    indicative_price: str | None
     bid: str | None
     bid_size: str | None
     ask: str | None
@@ -115,7 +118,9 @@ async def get_ticker(call: Call, symbol: str) -> Ticker:
     ask, ask_size = top.asks[0] if top.asks else (None, None)
     trade = venue.state.books[symbol].last_trade
     last = None if trade is None else market.pip.text(trade.price_pips)
-    ticker = Ticker(symbol, to_text(now_ns), bid, bid_size, ask, ask_size, last)
+    phase = venue.state.books[symbol].state.trading
+    indicative = venue.publisher.indicative_price(symbol)
+    ticker = Ticker(symbol, to_text(now_ns), phase, indicative, bid, bid_size, ask, ask_size, last)
     if candle := await venue.ask(DayOf(symbol, now_ns)):
         day = _candle_report(candle, market)
         ticker.open, ticker.high, ticker.low = day.open, day.high, day.low
@@ -129,6 +134,7 @@ def market_report(call: Call, symbol: str) -> MarketReport:
     return MarketReport(
         **structs.asdict(market.listing),
         phase=book.state.trading,
+        indicative_price=call.venue.publisher.indicative_price(symbol),
         reference_price=market.pip.text(reference) if reference else None,
         previous_close=market.pip.text(close) if close else None,
     )

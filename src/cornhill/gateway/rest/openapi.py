@@ -32,13 +32,14 @@ def document(routes: list[Route], version: str) -> Schema:
     for route in routes:
         operation = _operation(route, schemas, components)
         paths.setdefault(route.path, {})[route.method.lower()] = operation
-    queries = {route.query.__name__ for route in routes if route.query is not None}
+    queries = {route.query for route in routes} - {route.body for route in routes}
+    unused = {query.__name__ for query in queries if query is not None}
     return {
         "openapi": "3.1.0",
         "info": {"title": "Cornhill", "version": version},
         "paths": paths,
         "components": {
-            "schemas": {name: each for name, each in components.items() if name not in queries},
+            "schemas": {name: each for name, each in components.items() if name not in unused},
             "securitySchemes": {"bearer": {"type": "http", "scheme": "bearer"}},
         },
     }
@@ -50,10 +51,12 @@ def _operation(route: Route, schemas: dict[Any, Schema], components: dict[str, S
         for name in route.variables
     ]
     if route.query is not None:
-        for name, schema in components[route.query.__name__]["properties"].items():
+        query = components[route.query.__name__]
+        for name, schema in query["properties"].items():
             # A query has no null: leaving a parameter out means the same.
             [schema] = [s for s in schema.get("anyOf", [schema]) if s.get("type") != "null"]
-            parameters.append({"name": name, "in": "query", "schema": schema})
+            required = name in query["required"]
+            parameters.append({"name": name, "in": "query", "required": required, "schema": schema})
     operation: Schema = {
         "operationId": route.handler.__name__,
         "summary": re.sub(r"\s+", " ", inspect.getdoc(route.handler) or ""),

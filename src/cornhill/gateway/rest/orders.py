@@ -1,5 +1,6 @@
 """Placing, amending, cancelling and finding orders."""
 
+from decimal import Decimal
 from itertools import islice
 from typing import Annotated, Literal
 
@@ -12,7 +13,7 @@ from cornhill.gateway.rest.routing import Call, Fields, Items, Paging, Routes, i
 from cornhill.model.events import Order
 from cornhill.model.refusals import Refusal
 from cornhill.model.reporting import order_report
-from cornhill.model.reports import FillReport, OrderReport, Problem, Result
+from cornhill.model.reports import Decision, FillReport, OrderReport, Problem, Result
 from cornhill.model.requests import AmendRequest, ClientOrderId, OrderRequest, Symbol
 from cornhill.model.terms import Status
 from cornhill.store.queries import OrdersOf, Page
@@ -46,14 +47,30 @@ class OfSymbol(Fields, kw_only=True):
 
 class OrderQuery(Paging, kw_only=True):
     symbol: Symbol | None = None
-    status: Literal["open", "filled", "cancelled", "all"] | None = None
+    status: Literal["waiting", "open", "filled", "cancelled", "expired", "all"] | None = None
     client_order_id: ClientOrderId | None = None
+
+
+class DeadManRequest(Fields, kw_only=True):
+    """In seconds. 0 turns the timer off."""
+
+    timeout: Decimal
+
+
+class DeadManReport(Struct):
+    cancel_at: str | None
 
 
 @routes.add("POST", "/v1/orders", TRADING)
 def place_order(call: Call, body: OrderRequest) -> Result:
     """Place an order. Sending a `client_order_id` again returns the original as it stands."""
     return call.desk.place(call.caller, body)
+
+
+@routes.add("POST", "/v1/orders/check", TRADING)
+def check_order(call: Call, body: OrderRequest) -> Decision:
+    """The gate's decision on an order, with nothing changed. It refuses as placing would."""
+    return call.desk.check(call.caller, body)
 
 
 @routes.add("POST", "/v1/orders/batch", TRADING)
@@ -98,6 +115,12 @@ def cancel_all(call: Call, query: OfSymbol) -> Items[OrderReport]:
     return Items(call.desk.cancel_all(call.caller, query.symbol))
 
 
+@routes.add("POST", "/v1/dead-man", TRADING)
+def set_dead_man(call: Call, body: DeadManRequest) -> DeadManReport:
+    """Cancel all of the account's orders after `timeout`, unless this is sent again first."""
+    return DeadManReport(call.desk.set_dead_man(call.caller, body.timeout))
+
+
 @routes.add("GET", "/v1/orders/{id}", TRADING)
 async def get_order(call: Call, id: str) -> OrderReport:
     """Any order that the account ever had."""
@@ -106,9 +129,9 @@ async def get_order(call: Call, id: str) -> OrderReport:
 
 @routes.add("GET", "/v1/orders", TRADING)
 async def list_orders(call: Call, query: OrderQuery) -> Items[OrderReport]:
-    """Open orders, unless `status` or `client_order_id` asks for others."""
+    """Open orders and waiting stops, unless `status` or `client_order_id` asks for others."""
     account = call.caller.account
-    if query.client_order_id is None and query.status in (None, "open"):
+    if query.status in ("open", "waiting") or not (query.status or query.client_order_id):
         page = _working(call, query)
     elif (known := _remembered(call, query)) is not None:
         page = Page([known], None)
@@ -123,6 +146,10 @@ async def list_orders(call: Call, query: OrderQuery) -> Items[OrderReport]:
 def _working(call: Call, query: OrderQuery) -> Page[Order]:
     state, account = call.venue.state, call.caller.account
     orders = queries.working_orders(state, account, query.symbol, query.after, query.newest_first)
+    if query.status == "waiting":
+        orders = (order for order in orders if order.status is Status.WAITING)
+    if query.client_order_id is not None:
+        orders = (order for order in orders if order.terms.client_order_id == query.client_order_id)
     found = list(islice(orders, query.limit + 1))
     return Page(found[: query.limit], found[-2].id if len(found) > query.limit else None)
 

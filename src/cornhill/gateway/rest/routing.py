@@ -10,14 +10,13 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any, Generic, TypeVar, get_type_hints
 from urllib.parse import unquote
 
-from aiohttp import web
+from aiohttp import hdrs, web
 from msgspec import Meta, Struct
 
 from cornhill.access.callers import OPERATING, Caller
 from cornhill.gateway.desk import Desk
 from cornhill.gateway.messages import reader
 from cornhill.model.codes import Code
-from cornhill.model.inputs import Name
 from cornhill.model.market import Market
 from cornhill.model.records import Role
 from cornhill.model.refusals import refusal
@@ -29,13 +28,16 @@ Item = TypeVar("Item")
 Stored = TypeVar("Stored")
 Cursor = Annotated[int, Meta(ge=0, le=2**63 - 1, description="The `next` of the page before.")]
 
+_JSON = {hdrs.CONTENT_TYPE: "application/json"}
+_PRIVATE_JSON = _JSON | {hdrs.CACHE_CONTROL: "no-store"}
+
 
 class Fields(Struct, forbid_unknown_fields=True, kw_only=True):
     """A query or body. An unknown field is refused, since ignoring a typo could cancel too much."""
 
 
 class Form(Struct, kw_only=True):
-    """A body that may be form-encoded, and whose unknown fields are ignored, as OAuth requires."""
+    """OAuth's kind of body: it may be form-encoded, and its unknown fields are ignored."""
 
 
 class Paging(Fields, kw_only=True):
@@ -48,7 +50,7 @@ class Paging(Fields, kw_only=True):
 
 
 class PagingByName(Fields, kw_only=True):
-    after: Name | None = None
+    after: Annotated[str, Meta(min_length=1, max_length=512)] | None = None
     limit: Annotated[int, Meta(ge=1, le=MAX_PAGE)] = MAX_PAGE
 
     def page(self, table: Mapping[str, Stored], report: Callable[[Stored], Item]) -> "Items[Item]":
@@ -110,6 +112,7 @@ class Route:
         self.query: type[Fields] | None = hints.get("query")
         self.body: Any = hints.get("body")
         self.takes_form = self.body is not None and issubclass(self.body, Form)
+        self.headers = _PRIVATE_JSON if self.takes_form else _JSON
         self.answer: Any = hints["return"]
         self.read_body = reader(self.body or Fields)
 

@@ -1,1 +1,1 @@
-"""The public and the private WebSocket."""
+"""The public, the private and the operators' WebSocket."""

@@ -14,6 +14,7 @@ from cornhill.model.codes import Code
 from cornhill.model.refusals import Refusal, refusal
 from cornhill.model.requests import Symbol
 from cornhill.model.streams import ErrorMessage, SnapshotMessage
+from cornhill.model.terms import Phase
 from cornhill.venue.venue import Venue
 
 MAX_BEHIND = 10_000
@@ -34,6 +35,7 @@ class Channel:
 
     def __init__(self, venue: Venue, feed: Feed) -> None:
         self.feed = feed
+        self.publisher = venue.publisher
         self.outbox = Outbox(venue.committer, self._deliver)
         self.members: set[Socket] = set()
         self.ready: set[Socket] = set()  # those that have been sent their snapshot
@@ -41,12 +43,12 @@ class Channel:
     def join(self, socket: Socket) -> None:
         """Joining again sends a new snapshot, for a client that has lost its place."""
         book = self.feed.book()
-        snapshot = frame(
-            SnapshotMessage(book.symbol, book.seq, book.bids, book.asks, book.checksum)
-        )
+        snapshot = SnapshotMessage(book.symbol, book.seq, book.bids, book.asks, book.checksum)
+        phase = self.publisher.announce_phase(book.symbol)
+        opening = [snapshot] if phase.phase is Phase.OPEN else [snapshot, phase]
         self.members.add(socket)
         self.feed.listener = self.outbox.send
-        self.outbox.then(partial(self._start, socket, snapshot))
+        self.outbox.then(partial(self._start, socket, [frame(each) for each in opening]))
 
     def leave(self, socket: Socket) -> None:
         self.members.discard(socket)
@@ -54,9 +56,9 @@ class Channel:
         if not self.members:
             self.feed.listener = None
 
-    def _start(self, socket: Socket, snapshot: bytes) -> None:
+    def _start(self, socket: Socket, frames: list[bytes]) -> None:
         if socket in self.members:
-            socket.write(snapshot, 1)
+            socket.write(b"".join(frames), len(frames))
             self.ready.add(socket)
 
     def _deliver(self, frames: bytes, count: int) -> None:

@@ -1,6 +1,7 @@
 """Order entry over the private WebSocket. Each `id` gets one answer, in the order sent."""
 
 from collections.abc import Callable
+from decimal import Decimal
 from typing import Annotated, Any, assert_never
 
 from msgspec import Meta, Raw, Struct
@@ -20,6 +21,10 @@ class PlaceOperation(OrderRequest, kw_only=True, tag_field="op", tag="place"):
     id: RequestId
 
 
+class CheckOperation(OrderRequest, kw_only=True, tag_field="op", tag="check"):
+    id: RequestId
+
+
 class AmendOperation(AmendRequest, kw_only=True, tag_field="op", tag="amend"):
     id: RequestId
     order_id: str | int
@@ -33,6 +38,11 @@ class CancelOperation(Struct, forbid_unknown_fields=True, tag_field="op", tag="c
 class CancelAllOperation(Struct, forbid_unknown_fields=True, tag_field="op", tag="cancel_all"):
     id: RequestId
     symbol: Symbol | None = None
+
+
+class DeadManOperation(Struct, forbid_unknown_fields=True, tag_field="op", tag="dead_man"):
+    id: RequestId
+    timeout: Decimal
 
 
 class Identified(Struct):
@@ -49,7 +59,25 @@ class Answer(Struct, omit_defaults=True, gc=False):
     error: Problem | None = None
 
 
-Operation = PlaceOperation | AmendOperation | CancelOperation | CancelAllOperation
+class CheckAnswer(Struct):
+    id: str | int
+    accepted: bool
+    original: OrderReport | None
+
+
+class DeadManAnswer(Struct):
+    id: str | int
+    cancel_at: str | None
+
+
+Operation = (
+    PlaceOperation
+    | AmendOperation
+    | CancelOperation
+    | CancelAllOperation
+    | CheckOperation
+    | DeadManOperation
+)
 
 _OPERATION: Any = Operation
 _read_operation: Callable[[Document], Operation] = reader(_OPERATION)
@@ -59,12 +87,17 @@ _read_id = reader(Identified)
 
 class Operations:
     def __init__(
-        self, desk: Desk, caller: Callable[[], Caller | None], send: Callable[[object], None]
+        self,
+        desk: Desk,
+        caller: Callable[[], Caller | None],
+        send: Callable[[object], None],
+        session: str,
     ) -> None:
-        """`caller` gives None once the socket may no longer act."""
+        """`caller` gives None once the socket may no longer act. Orders carry `session`."""
         self._desk = desk
         self._caller = caller
         self._send = send
+        self._session = session
 
     async def run(self, message: str | bytes) -> None:
         """Act on one operation or an array of them."""
@@ -92,16 +125,21 @@ class Operations:
                     caller = self._caller()  # its key may have been revoked meanwhile
                 self._send(Answer(operation.id, error=refused.problem))
 
-    def _answer(self, caller: Caller, operation: Operation) -> Answer:
+    def _answer(self, caller: Caller, operation: Operation) -> Answer | CheckAnswer | DeadManAnswer:
         desk = self._desk
         if isinstance(operation, PlaceOperation):
-            result = desk.place(caller, operation)
+            result = desk.place(caller, operation, self._session)
         elif isinstance(operation, CancelOperation):
             result = desk.cancel(caller, operation.order_id)
         elif isinstance(operation, AmendOperation):
             result = desk.amend(caller, operation.order_id, operation)
         elif isinstance(operation, CancelAllOperation):
             return Answer(operation.id, items=desk.cancel_all(caller, operation.symbol))
+        elif isinstance(operation, CheckOperation):
+            decision = desk.check(caller, operation)
+            return CheckAnswer(operation.id, decision.accepted, decision.original)
+        elif isinstance(operation, DeadManOperation):
+            return DeadManAnswer(operation.id, desk.set_dead_man(caller, operation.timeout))
         else:
             assert_never(operation)
         return Answer(operation.id, result.order, result.fills)

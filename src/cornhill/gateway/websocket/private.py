@@ -1,5 +1,6 @@
 """`/v1/ws/private`: an account's orders, fills and balances as they change, and order entry."""
 
+import secrets
 from contextlib import suppress
 from functools import partial
 
@@ -35,6 +36,8 @@ class Options(Fields, kw_only=True):
     """First send what happened after this sequence."""
     stream: bool = True
     """False is for order entry alone."""
+    cancel_on_disconnect: bool = False
+    """The orders placed through this socket are cancelled when it ends."""
 
 
 class Credentials(Struct):
@@ -94,6 +97,7 @@ class PrivateStream:
         self._desk.open_account(caller)
 
         session = Session(self._venue, Socket(request, MAX_BEHIND), credentials)
+        name = secrets.token_hex(8) if options.cancel_on_disconnect else ""
         self.sessions.add(session)
         if options.stream:
             self._listen(caller.account, [*self._streaming.get(caller.account, []), session])
@@ -101,19 +105,21 @@ class PrivateStream:
             missed = await self._missed(caller.account, options.after)
             await session.socket.response.prepare(request)
             session.go_live(missed)
-            await self._serve(session)
+            await self._serve(session, name)
         finally:
             self.sessions.discard(session)
             others = [s for s in self._streaming.get(caller.account, []) if s is not session]
             self._listen(caller.account, others)
+            if name:
+                self._venue.end_session(caller.account, name)
         return session.socket.response
 
     def check_tokens(self) -> None:
         for session in self.sessions:
             session.caller()
 
-    async def _serve(self, session: Session) -> None:
-        operations = Operations(self._desk, session.caller, session.outbox.send)
+    async def _serve(self, session: Session, name: str) -> None:
+        operations = Operations(self._desk, session.caller, session.outbox.send, name)
         async for message in session.socket.response:
             if message.type is WSMsgType.ERROR:
                 break

@@ -77,6 +77,11 @@ class Socket:
         self._behind = 0
         self._closing: asyncio.Task[None] | None = None
 
+    @property
+    def is_behind(self) -> bool:
+        """Whether anything written is still waiting for the client to make room."""
+        return self._transport.get_write_buffer_size() > 0
+
     def write(self, frames: bytes, count: int) -> None:
         transport = self._transport
         if self._closing is not None or transport.is_closing():

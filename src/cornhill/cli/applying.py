@@ -1,0 +1,82 @@
+"""`cornhill apply`: sends a venue file to a running venue, which makes all its changes or none."""
+
+import asyncio
+import os
+from pathlib import Path
+
+import aiohttp
+import msgspec
+from yarl import URL
+
+from cornhill.cli.serving import is_loopback, read_venue_file
+from cornhill.gateway.messages import encode
+from cornhill.gateway.rest.definition import Applied, VenueDefinition
+from cornhill.model.errors import CornhillError
+from cornhill.model.reports import Problem
+
+TOKEN_VARIABLE = "CORNHILL_TOKEN"
+TIMEOUT_SECONDS = 60
+
+
+def apply(file: Path, url: str, prune: bool, dry_run: bool) -> None:
+    route = _address(url) / "v1/admin/definition" % {"prune": int(prune), "dry_run": int(dry_run)}
+    body = encode(VenueDefinition.of(read_venue_file(file)))
+    applied = asyncio.run(_send(route, _token(), body))
+    for line in [*applied.differences, _summary(applied, prune, dry_run)]:
+        print(line)
+
+
+def _address(url: str) -> URL:
+    try:
+        address = URL(url)
+    except ValueError:
+        address = URL()
+    if address.scheme not in ("http", "https") or not address.host or "@" in address.authority:
+        raise CornhillError("write --url as in https://venue.example or http://127.0.0.1:8400")
+    if address.scheme == "http" and not is_loopback(address.host):
+        raise CornhillError(f"the token would reach {address.host} in the clear: use https://")
+    return address
+
+
+def _token() -> str:
+    token = os.environ.get(TOKEN_VARIABLE, "").strip()
+    if not token or not token.isprintable():
+        raise CornhillError(
+            f"put an ops token in {TOKEN_VARIABLE}: cornhill token NAME --role ops --data DIR"
+        )
+    return token
+
+
+async def _send(route: URL, token: str, body: bytes) -> Applied:
+    headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+    try:
+        async with (
+            aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(TIMEOUT_SECONDS)) as session,
+            session.post(route, data=body, headers=headers, allow_redirects=False) as response,
+        ):
+            answer = await response.read()
+    except aiohttp.ClientConnectorError as error:
+        cause = error.strerror or error
+        raise CornhillError(f"cannot reach {route.origin()}: {cause}. Check --url.") from None
+    except (aiohttp.ClientError, TimeoutError):
+        detail = f"{route.origin()} gave no answer: apply again to see what was changed"
+        raise CornhillError(detail) from None
+    try:
+        if response.status == 200:
+            return msgspec.json.decode(answer, type=Applied)
+        problem = msgspec.json.decode(answer, type=Problem)
+    except ValueError:
+        detail = f"{route.origin()} answered {response.status}, and not as a venue: check --url"
+        raise CornhillError(detail) from None
+    raise CornhillError(f"{problem.code}: {problem.detail}")
+
+
+def _summary(applied: Applied, prune: bool, dry_run: bool) -> str:
+    if not applied.differences:
+        return "The venue already matches the file."
+    counts = f"{applied.changed} added or changed, {applied.removed} removed"
+    summary = f"A dry run, so nothing was done. Would be: {counts}" if dry_run else counts
+    if not applied.left_alone:
+        return f"{summary}."
+    why = "markets and assets stay" if prune else "--prune removes limits and participants"
+    return f"{summary}, {applied.left_alone} left alone ({why})."

@@ -1,0 +1,114 @@
+"""The venue's settings, assets and markets, and its definition as a whole."""
+
+from msgspec import Struct, structs
+
+from cornhill.access.callers import OPERATING
+from cornhill.gateway.rest.market import MarketReport, market_report
+from cornhill.gateway.rest.routing import Call, Fields, Routes
+from cornhill.model.codec import identity
+from cornhill.model.codes import Code
+from cornhill.model.commands import Define
+from cornhill.model.definition import Asset, Connection, Customer, Limit, Listing, Settings, Trader
+from cornhill.model.differences import differences
+from cornhill.model.refusals import refusal
+from cornhill.venue import queries
+
+routes = Routes()
+
+
+class VenueDefinition(Fields, kw_only=True):
+    """What `venue.toml` holds."""
+
+    settings: Settings | None = None
+    assets: tuple[Asset, ...] = ()
+    markets: tuple[Listing, ...] = ()
+    limits: tuple[Limit, ...] = ()
+    customers: tuple[Customer, ...] = ()
+    traders: tuple[Trader, ...] = ()
+    connections: tuple[Connection, ...] = ()
+
+    @classmethod
+    def of(cls, command: Define) -> "VenueDefinition":
+        return cls(**{name: getattr(command, name) for name in cls.__struct_fields__})
+
+
+class ApplyOptions(Fields, kw_only=True):
+    prune: bool = False
+    dry_run: bool = False
+
+
+class Applied(Struct):
+    """Each difference in words, and how many records were, or would be, treated in each way."""
+
+    differences: list[str]
+    changed: int
+    removed: int
+    left_alone: int
+
+
+@routes.add("GET", "/v1/admin/definition", OPERATING)
+def get_definition(call: Call) -> VenueDefinition:
+    """The venue as it stands."""
+    return VenueDefinition.of(queries.definition(call.venue.state))
+
+
+@routes.add("POST", "/v1/admin/definition", OPERATING)
+async def apply_definition(call: Call, query: ApplyOptions, body: VenueDefinition) -> Applied:
+    """Make every change, or none. `prune` also removes the limits and participants left out."""
+    venue, wanted = call.venue, Define(call.caller.trader, **structs.asdict(body))
+    await venue.load_schedules(wanted)
+
+    current = queries.definition(venue.state)
+    have = {identity(part): part for part in current.parts}
+    changed = [part for part in wanted.parts if have.get(identity(part)) != part]
+    named = {identity(part) for part in wanted.parts}
+    left_out = {name: part for name, part in have.items() if name not in named}
+    removed = tuple(
+        name
+        for name, part in left_out.items()
+        if query.prune and isinstance(part, Limit | Customer | Trader | Connection)
+    )
+    command = structs.replace(wanted, removed=removed)
+    if query.dry_run or not (changed or removed):
+        venue.rehearse(command)
+    else:
+        venue.operate(command)
+    lines = differences(current, wanted)
+    return Applied(lines, len(changed), len(removed), len(left_out) - len(removed))
+
+
+@routes.add("PUT", "/v1/admin/settings", OPERATING)
+def put_settings(call: Call, body: Settings) -> Settings:
+    """Replace the settings. The name, the kind of clock and its start cannot change."""
+    call.venue.operate(Define(call.caller.trader, settings=body))
+    return body
+
+
+@routes.add("POST", "/v1/admin/assets", OPERATING)
+def add_asset(call: Call, body: Asset) -> Asset:
+    """Add an asset."""
+    call.venue.operate(Define(call.caller.trader, assets=(body,)))
+    return body
+
+
+@routes.add("POST", "/v1/admin/markets", OPERATING)
+async def list_market(call: Call, body: Listing) -> MarketReport:
+    """List a market, with the keys of `venue.toml`."""
+    command = Define(call.caller.trader, markets=(body,))
+    await call.venue.load_schedules(command)
+    listed = call.venue.markets.get(body.symbol)
+    if listed is not None and listed.listing != body:
+        detail = f"{body.symbol} is already listed, on other terms: change it with PUT"
+        raise refusal(Code.WRONG_SETTING, detail)
+    call.venue.operate(command)
+    return market_report(call, body.symbol)
+
+
+@routes.add("PUT", "/v1/admin/markets", OPERATING)
+async def change_market(call: Call, body: Listing) -> MarketReport:
+    """Replace a market's listing. Its assets, ticks, step, book and settlement cannot change."""
+    call.market(body.symbol)
+    command = Define(call.caller.trader, markets=(body,))
+    await call.venue.load_schedules(command)
+    call.venue.operate(command)
+    return market_report(call, body.symbol)
