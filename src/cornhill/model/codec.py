@@ -4,9 +4,9 @@ The kinds named here are stored: never rename or reuse one.
 """
 
 from collections.abc import Callable
-from enum import Enum
 from operator import attrgetter
 from sys import intern
+from types import GenericAlias
 from typing import Any, Final, cast, final, get_args
 
 import msgspec
@@ -30,40 +30,49 @@ class _Layout:
         self.key = key
         self.is_native = issubclass(cls, Message)
         fields: dict[str, Any] = cls.FIELDS if self.is_native else {}
-        self.names = list(fields)
-        self.readers = [_reader(field) for field in fields.values()]
-        self.decode: Callable[[Any], Any] = msgspec.json.Decoder(
-            list if self.is_native else cls
-        ).decode
+        self.values: Callable[[Any], object] = _as_tuple(list(fields))
+        # msgspec reads the array as a tuple, and `readers` finish the few fields that it cannot.
+        self.stored: Any = cls
+        self.readers: list[tuple[int, Callable[[Any], Any]]] = []
+        if self.is_native:
+            parts = [_reading(field) for field in fields.values()]
+            self.stored = GenericAlias(tuple, tuple([stored | None for stored, _ in parts]))
+            self.readers = [(i, read) for i, (_, read) in enumerate(parts) if read is not None]
+        self.decode: Callable[[Any], Any] = msgspec.json.Decoder(self.stored).decode
 
     def write(self, message: object) -> object:
-        if not self.is_native:
-            return message
-        return [getattr(message, name) for name in self.names]
+        return self.values(message) if self.is_native else message
 
     def read(self, body: msgspec.Raw) -> Any:
         decoded = self.decode(body)
         return self.build(decoded) if self.is_native else decoded
 
-    def build(self, values: list[Any]) -> Any:
-        for index, value in enumerate(values):
-            reader = self.readers[index]
-            if reader is not None and value is not None:
-                values[index] = reader(value)
+    def build(self, stored: tuple[Any, ...]) -> Any:
+        values = list(stored)
+        for index, read in self.readers:
+            if values[index]:
+                values[index] = read(values[index])
         return self.cls(*values)
 
 
-def _reader(field: Any) -> Callable[[Any], Any] | None:
+def _as_tuple(names: list[str]) -> Callable[[Any], object]:
+    if len(names) > 1:
+        return attrgetter(*names)
+    return lambda message: [getattr(message, name) for name in names]
+
+
+def _reading(field: Any) -> tuple[Any, Callable[[Any], Any] | None]:
+    """The type that a field is decoded as, and what then makes it the field's value."""
     if field is str:
-        return intern  # a million orders then share each symbol and account
-    if get_args(field) or issubclass(field, Enum):
-        enums = get_args(field) or (field,)
-        return {member.value: member for enum in enums for member in enum}.__getitem__
+        return str, intern  # a million orders then share each symbol and account
+    if get_args(field):  # several enums
+        return str, {
+            member.value: member for enum in get_args(field) for member in enum
+        }.__getitem__
     if issubclass(field, Message):
-        return _Layout(field, "").build
-    if issubclass(field, msgspec.Struct):
-        return lambda value: msgspec.convert(value, field)
-    return None
+        nested = _Layout(field, "")
+        return nested.stored, nested.build
+    return field, None
 
 
 def _only(record: object) -> str:

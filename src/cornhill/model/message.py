@@ -14,7 +14,7 @@ class Message:
     FIELDS: ClassVar[dict[str, Any]] = {}
     """Name and type of each argument of `__init__`, in order.
 
-    Equality, `repr` and the stored form all derive from it. Only ever add to its end.
+    Equality, `repr` and the stored form all derive from it. Changing it changes the format.
     """
 
     def __eq__(self, other: object) -> bool:

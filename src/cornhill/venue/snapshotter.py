@@ -52,7 +52,7 @@ class Snapshotter:
 
 
 def _main(inbox: Inbox) -> None:
-    os.nice(10)
+    os.nice(3)  # behind trading, but ahead of the store: start-up waits for what this leaves
     directory = Path(sys.argv[1])
     print(build_snapshot(directory).sequence, newest_snapshot_size(directory))
 
