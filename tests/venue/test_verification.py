@@ -36,7 +36,7 @@ def write(directory, forge=lambda entries, closing: None, rules=(RULES,) * 4):
             if number == FORGED:
                 forge(*document)
             patch.setattr(frames, "RULES", frame_rules)
-            journal.append(FRAME_SIZE, json.dumps(document).encode())
+            journal.append(FRAME_SIZE, json.dumps(document, separators=(",", ":")).encode())
 
 
 def changes(entries, kind):
