@@ -8,7 +8,7 @@ import liquibook
 from benchmarks.support.run import frozen_heap, require
 from benchmarks.support.table import versus
 from benchmarks.support.workloads import AMEND, CANCEL, LIMIT, submit_steps
-from tests.support.peer_book import _Listener, matches
+from tests.support.peer_book import Listener, matches
 
 TURNS = 10
 """In each round. The machine's speed drifts within a second, and both sides should feel it."""
@@ -27,7 +27,7 @@ def check_trades(workload):
     exchange, ours = workload.open_exchange(), []
     submit_steps(lambda command: ours.extend(matches(exchange.submit(command))), steps)
 
-    peer, listener = Peer(workload), _Listener()
+    peer, listener = Peer(workload), Listener()
     before = liquibook.SimpleOrder(True, 1, 1).order_id_  # it numbers its orders process-wide
     listener.ids = {before + id: id for id in range(len(peer.orders))}
     for book in peer.books.values():

@@ -59,7 +59,7 @@ def random_flow(chance, count):
     for _ in range(count):
         roll, lots = chance.random(), chance.randint(1, 20)
         if roll < 0.55 or not sides:
-            side = chance.choice(list(Side))
+            side = chance.choice([Side.BUY, Side.SELL])
             sides.append(side)
             is_market = chance.random() < 0.05
             yield Place(

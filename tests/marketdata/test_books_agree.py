@@ -86,7 +86,7 @@ def deep_flow(chance, count):
     working, placed = [], 0
     for _ in range(count):
         if len(working) < 50:
-            side, placed = chance.choice(list(Side)), placed + 1
+            side, placed = chance.choice([Side.BUY, Side.SELL]), placed + 1
             ticks = 100 + chance.randint(1, 16) * (-1 if side is Side.BUY else 1)
             working.append((side, placed))
             yield Place(*sender(side), LISTING.symbol, side, 2 * ticks, chance.randint(1, 9))

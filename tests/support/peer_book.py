@@ -66,7 +66,7 @@ def opening(listing):
     return commands
 
 
-class _Listener(liquibook.OrderListener):
+class Listener(liquibook.OrderListener):
     def __init__(self):
         super().__init__()
         self.ids = {}  # ours, by liquibook's
@@ -87,7 +87,7 @@ class _Listener(liquibook.OrderListener):
 
 class _Book:
     def __init__(self):
-        self.listener = _Listener()
+        self.listener = Listener()
         self.book = liquibook.liquibook_book_OrderBook()
         self.book.set_order_listener(self.listener)
         self.orders = {}  # those that may rest, in order of priority at any one price

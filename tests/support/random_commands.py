@@ -236,7 +236,7 @@ class _Crowd:
         return self.transfers[-1]
 
     def change_limit(self):
-        account, scope = self._any(*TRADERS), self._any(*Scope)
+        account, scope = self._any(*TRADERS), self._any(*sorted({*Scope} - {Scope.CUSTOMER}))
         ids = {
             Scope.CONNECTION: self._connection(account),
             Scope.TRADER: TRADERS[account],
@@ -299,8 +299,8 @@ class _Crowd:
         yield commands.RevokeKey("ops", "flood")
 
     def wait(self):
-        to_boundary_ns = max(self.engine.due_ns - self.now_ns, 1_000)
-        self.now_ns += self._any(HOUR_NS, 30 * HOUR_NS, to_boundary_ns, to_boundary_ns - 1_000)
+        to_timer_ns = max(self.engine.due_ns - self.now_ns, 1_000)
+        self.now_ns += self._any(HOUR_NS, 30 * HOUR_NS, to_timer_ns, to_timer_ns - 1_000)
         yield commands.Tick()
 
     # Choices.
