@@ -33,6 +33,7 @@ HOT = [
     "store/rows.py",
     "venue/exchange.py",
     "venue/exposure.py",
+    "venue/monitor.py",
     "venue/publisher.py",
     "venue/queries.py",
     "venue/recovery.py",

@@ -13,6 +13,7 @@ from cornhill.model.errors import CornhillError
 from cornhill.model.records import ApiKey, Role
 
 MASTER_KEY_VARIABLE = "CORNHILL_MASTER_KEY_FILE"
+MASTER_KEY_NAME = "master.key"
 MIN_MASTER_BYTES = 32
 NONCE_BYTES = 16
 
@@ -21,7 +22,7 @@ class Keyring:
     """An environment's secrets. Its id is a nonce and a check, which proves the master key."""
 
     def __init__(self, directory: Path, environment_id: bytes) -> None:
-        path = _master_path(directory)
+        path = master_path(directory)
         self._master = _read_master(path)
         self.id = environment_id
         if not hmac.compare_digest(environment_id, _id(self._master, environment_id[:NONCE_BYTES])):
@@ -45,7 +46,7 @@ def new_key(trader: str, label: str, roles: Iterable[Role], parent: str | None =
 
 def new_environment_id(directory: Path) -> bytes:
     """Also makes the directory's master key, unless there is one already."""
-    path = _master_path(directory)
+    path = master_path(directory)
     is_there = path.exists() and path.stat().st_size > 0
     if MASTER_KEY_VARIABLE not in os.environ and not is_there:
         with open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
@@ -55,8 +56,8 @@ def new_environment_id(directory: Path) -> bytes:
     return _id(_read_master(path), secrets.token_bytes(NONCE_BYTES))
 
 
-def _master_path(directory: Path) -> Path:
-    return Path(os.environ.get(MASTER_KEY_VARIABLE, directory / "master.key"))
+def master_path(directory: Path) -> Path:
+    return Path(os.environ.get(MASTER_KEY_VARIABLE, directory / MASTER_KEY_NAME))
 
 
 def _read_master(path: Path) -> bytes:

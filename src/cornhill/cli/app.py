@@ -1,6 +1,8 @@
 """The commands and their options. Each imports what it needs as it runs, to start quickly."""
 
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib import resources
 from pathlib import Path
 from typing import Annotated
@@ -119,23 +121,53 @@ def apply(
 @app.command()
 def verify(data: Data, environment: Environment = None) -> None:
     """Check that the journal is whole, conserves money and replays."""
-    from rich.console import Console
-    from rich.progress import Progress
-
     from cornhill.journal.reader import durable_sequence
     from cornhill.venue.verification import verify
 
-    directories = [_directory(data, environment)] if environment else _environments(data)
-    for directory in directories:
-        console = Console(stderr=True)
-        with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-            task = progress.add_task(directory.name, total=durable_sequence(directory))
-            verdict = verify(directory, lambda done: progress.update(task, completed=done))  # noqa: B023
+    for directory in _directories(data, environment):
+        with _progress(directory.name, durable_sequence(directory)) as progress:
+            verdict = verify(directory, progress)
         print(f"{directory.name}: {verdict}")
 
 
+@app.command()
+def backup(target: Path, data: Data, environment: Environment = None) -> None:
+    """Copy the data to the directory TARGET, master key included, even while trading."""
+    _copy(_directories(data, environment), target)
+
+
+@app.command()
+def restore(source: Path, data: Data, environment: Environment = None) -> None:
+    """Copy the backup in SOURCE to a data directory that does not hold those environments."""
+    _copy(_directories(source, environment), data)
+
+
+def _copy(directories: list[Path], target: Path) -> None:
+    from cornhill.venue.backups import copy_environment
+
+    for directory in directories:
+        with _progress(directory.name, 100) as progress:
+            sequence = copy_environment(directory, target / directory.name, progress)
+        print(f"{directory.name}: copied to {target / directory.name}, up to sequence {sequence}")
+
+
+@contextmanager
+def _progress(name: str, total: int) -> Iterator[Callable[[int], None]]:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task(name, total=total)
+        yield lambda done: bar.update(task, completed=done)
+
+
+def _directories(data: Path, environment: str | None) -> list[Path]:
+    return [_directory(data, environment)] if environment else _environments(data)
+
+
 def _environments(data: Path) -> list[Path]:
-    found = sorted({path.parent for path in data.glob("*/*journal*")})
+    found = sorted({path.parent for path in data.glob("[!.]*/*journal*")})
     if not found:
         raise CornhillError(f"{data} holds no environment: give the --data that serve was given")
     return found

@@ -2,7 +2,6 @@
 
 import asyncio
 import ipaddress
-import logging
 import os
 import signal
 import sys
@@ -10,10 +9,10 @@ from collections.abc import Coroutine
 from pathlib import Path
 from typing import Any
 
-import ecs_logging
 import structlog
 import uvloop
 
+from cornhill.cli import logs
 from cornhill.gateway.server import Gateway
 from cornhill.model import build, venue_file
 from cornhill.model.commands import Define
@@ -48,13 +47,16 @@ def read_venue_file(file: Path) -> Define:
 
 
 def run(main: Coroutine[Any, Any, None]) -> None:
-    _configure_logging()
+    logs.configure()
     # The journal's thread needs the interpreter for microseconds, and should not wait 5 ms for it.
     sys.setswitchinterval(0.0002)
     # A stop during start-up loses nothing, and is no failure.
     # Not `sys.exit`: Python ignores an exception in a fork hook or a finaliser.
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
-    uvloop.run(main)
+    try:
+        uvloop.run(main)
+    finally:
+        logs.flush()
 
 
 def stop_on_signals() -> asyncio.Event:
@@ -90,18 +92,3 @@ def is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
-
-
-def _configure_logging() -> None:
-    """Lines for a person at a terminal; ECS JSON for anything else."""
-    steps: list[Any] = [structlog.processors.format_exc_info]
-    renderer: Any = ecs_logging.StructlogFormatter()
-    if sys.stderr.isatty():
-        steps.append(structlog.processors.add_log_level)
-        renderer = structlog.dev.ConsoleRenderer(exception_formatter=structlog.dev.plain_traceback)
-    structlog.configure(
-        processors=[*steps, renderer],
-        logger_factory=structlog.PrintLoggerFactory(sys.stderr),
-    )
-    # aiohttp would log each unparsable request whole, token included.
-    logging.getLogger("aiohttp").setLevel(logging.CRITICAL)

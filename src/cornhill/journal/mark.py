@@ -33,8 +33,8 @@ def read_mark(disk: Disk, directory: Path) -> Stamp:
     return max(intact, key=_sequence)
 
 
-def create_mark(disk: Disk, directory: Path, journal_id: bytes) -> None:
-    slot = encode_stamp(_MAGIC, journal_id, START).ljust(_SECTOR_SIZE, b"\0")
+def create_mark(disk: Disk, directory: Path, journal_id: bytes, at: Position = START) -> None:
+    slot = encode_stamp(_MAGIC, journal_id, at).ljust(_SECTOR_SIZE, b"\0")
     with replacing(disk, directory / MARK_NAME, directory / "mark.draft") as file:
         write_all(file, 0, slot * 2)
 

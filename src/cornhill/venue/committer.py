@@ -6,6 +6,7 @@ waits on the open batch, and is released in order. After a failure nothing is ev
 
 import asyncio
 import threading
+import time
 from collections.abc import Callable
 from queue import Empty, SimpleQueue
 
@@ -16,6 +17,7 @@ from cornhill.model.codec import encode_batch
 from cornhill.model.codes import Code
 from cornhill.model.entries import Event
 from cornhill.model.refusals import Refusal, refusal
+from cornhill.venue.monitor import Monitor
 
 IDLE_SECONDS = 0.1
 """After this long without a frame, the journal's mark is synced."""
@@ -24,17 +26,19 @@ log = structlog.get_logger()
 
 
 class Batch:
-    __slots__ = ("actions", "entries", "waiters")
-
     def __init__(self) -> None:
+        self.began = 0.0  # when its first command ran
         self.entries: list[bytes] = []
         self.actions: list[Callable[[], None]] = []
         self.waiters: list[asyncio.Future[None]] = []
 
 
 class Committer:
-    def __init__(self, journal: FileJournal, closing: Callable[[], list[Event]]) -> None:
+    def __init__(
+        self, journal: FileJournal, closing: Callable[[], list[Event]], monitor: Monitor
+    ) -> None:
         """`closing` gives the records that end each frame."""
+        self.monitor = monitor
         self.batch = Batch()
         self.sequence = journal.sequence
         """The last command that is durable."""
@@ -51,6 +55,8 @@ class Committer:
         self._writer.start()
 
     def add(self, entry: bytes) -> None:
+        if not self.batch.entries:
+            self.batch.began = time.monotonic()
         self.batch.entries.append(entry)
         self._wake()
 
@@ -108,6 +114,7 @@ class Committer:
         if batch is None or self.failure.done():
             return
         self.sequence += len(batch.entries)
+        self.monitor.committed(len(batch.entries), time.monotonic() - batch.began)
         self._is_busy = bool(self.batch.entries or self.batch.actions or self.batch.waiters)
         if self._is_busy:
             self._seal()  # so that the disk works while we reply

@@ -91,6 +91,7 @@ class Sequencer:
             committer.fail(error)
             raise outcome_unknown() from error
         committer.add(entry)
+        committer.monitor.command(self.engine.state.step.sequence, command, events)
         self.publish(events)
         if self.timekeeper.due_ns < self.alarm_ns:
             self.set_alarm()

@@ -32,6 +32,7 @@ from cornhill.venue.clocks import Clock, WallClock, clock_for
 from cornhill.venue.committer import Committer
 from cornhill.venue.history import History, HistoryUnavailable
 from cornhill.venue.hours import check_schedules
+from cornhill.venue.monitor import Monitor
 from cornhill.venue.publisher import Publisher
 from cornhill.venue.recovery import recover
 from cornhill.venue.sequencer import Sequencer
@@ -95,7 +96,8 @@ class Venue:
         self.callers = Callers(self.issuer, self.state.keys, self.state.participants.customer_of)
         self.publisher = Publisher(self.state, positions)
         self.publisher.observers.append(self._observe)
-        self.committer = Committer(journal, self._closing_records)
+        self.monitor = Monitor(self.name)
+        self.committer = Committer(journal, self._closing_records, self.monitor)
         self.snapshotter = Snapshotter(directory, self.committer, journal.bytes_since_snapshot)
         clock = clock_for(self.state.settings or settings, self.state.step.time_ns, wall)
         self.sequencer = Sequencer(engine, clock, self.committer, self.publisher.publish)
