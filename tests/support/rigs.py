@@ -11,6 +11,7 @@ from pathlib import Path
 import uvloop
 
 import cornhill
+from cornhill.gateway.listener import Listener
 from cornhill.gateway.server import Gateway
 from cornhill.journal.disk import OS_DISK, OsDisk, write_all
 from cornhill.model import venue_file
@@ -71,7 +72,7 @@ class RiggedServer(Server):
         seed = venue_file.parse(self.file.read_text())
         async with (
             Venue.open(seed, self.data, self.wall, self._mirror) as venue,
-            Gateway(venue).listening("127.0.0.1", 0) as url,
+            Listener(Gateway(venue)).listening("127.0.0.1", 0) as url,
         ):
             self.venue = venue
             ready.set_result(int(url.rpartition(":")[2]))

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from cornhill.access.keyring import new_key
 from cornhill.cli import serving
+from cornhill.gateway.listener import Listener
 from cornhill.gateway.server import Gateway
 from cornhill.model import venue_file
 from cornhill.model.commands import CreateKey
@@ -42,7 +43,7 @@ async def run(data: Path, port: int, seed: int, has_bots: bool) -> None:
         key = _key(venue)
         await venue.durable()
 
-        async with Gateway(venue).listening("127.0.0.1", port) as url:
+        async with Listener(Gateway(venue)).listening("127.0.0.1", port) as url:
             print(_welcome(venue, url, key), flush=True)
             if has_bots:
                 await _serve_with_bots(venue, url, stop, seed)

@@ -13,6 +13,7 @@ import structlog
 import uvloop
 
 from cornhill.cli import logs
+from cornhill.gateway.listener import Listener
 from cornhill.gateway.server import Gateway
 from cornhill.model import build, venue_file
 from cornhill.model.commands import Define
@@ -31,7 +32,10 @@ def serve(file: Path, data: Path, host: str, port: int, behind_proxy: bool) -> N
     seed = read_venue_file(file)
 
     async def main() -> None:
-        async with Venue.open(seed, data) as venue, Gateway(venue).listening(host, port) as url:
+        async with (
+            Venue.open(seed, data) as venue,
+            Listener(Gateway(venue)).listening(host, port) as url,
+        ):
             await until_stopped(venue, url, stop_on_signals())
 
     run(main())

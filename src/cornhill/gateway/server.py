@@ -1,9 +1,9 @@
-"""The listening socket: HTTP and the WebSockets on one port, with health and status."""
+"""One environment's routes and WebSockets, with its health and status."""
 
 import asyncio
 import itertools
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -33,7 +33,6 @@ from cornhill.gateway.websocket.private import PrivateStream
 from cornhill.gateway.websocket.sockets import Socket, frame
 from cornhill.model import build
 from cornhill.model.codes import Code
-from cornhill.model.errors import CornhillError
 from cornhill.model.refusals import Refusal, problem_report, refusal
 from cornhill.model.streams import Heartbeat
 from cornhill.model.times import to_text
@@ -41,8 +40,6 @@ from cornhill.venue.sequencer import QUEUE_SIZE
 from cornhill.venue.venue import Venue
 
 HEARTBEAT_SECONDS = 5
-DRAIN_SECONDS = 10.0
-IDLE_SECONDS = 75.0
 
 log = structlog.get_logger()
 
@@ -71,6 +68,7 @@ class Status(Struct):
 class Gateway:
     def __init__(self, venue: Venue) -> None:
         desk = Desk(venue)
+        self.name = venue.name
         self._venue = venue
         self._market = MarketStream(venue)
         self._private = PrivateStream(venue, desk)
@@ -96,37 +94,25 @@ class Gateway:
         ]
         self._document = cache(lambda: openapi.document(self.routes, build.VERSION))
         self._api = Api(venue, desk, self.routes)
-        self._server = web.Server(
-            self._handle, access_log=None, auto_decompress=False, keepalive_timeout=IDLE_SECONDS
-        )
 
-    @asynccontextmanager
-    async def listening(self, host: str, port: int) -> AsyncIterator[str]:
-        """Serve, yielding the URL. On the way out, requests in progress are answered first."""
-        runner = web.ServerRunner(self._server, shutdown_timeout=DRAIN_SECONDS)
-        await runner.setup()
-        site = web.TCPSite(runner, host, port, backlog=1024)
-        try:
-            await site.start()
-        except OSError as error:
-            cause = error.strerror or error
-            raise CornhillError(
-                f"cannot listen on {host}:{port}: {cause}. Try another --port."
-            ) from None
-        pulse = asyncio.create_task(self._pulse())
-        try:
-            yield f"http://{f'[{host}]' if ':' in host else host}:{runner.addresses[0][1]}"
-        finally:
-            pulse.cancel()
-            await site.stop()
-            await self._close_sockets()
-            await runner.cleanup()
+    @property
+    def has_failed(self) -> bool:
+        return self._venue.committer.failure.done()
+
+    def start(self, count_connections: Callable[[], int]) -> None:
+        self._count_connections = count_connections
+        self._pulsing = asyncio.create_task(self._pulse())
+
+    async def stop(self) -> None:
+        """Close every socket, once it has what it is owed."""
+        self._pulsing.cancel()
+        await self._close_sockets()
 
     def get_health(self, call: Call) -> Health:
         """200 once the exchange is ready."""
-        if self._venue.committer.failure.done():
+        if self.has_failed:
             raise refusal(Code.RISK_UNAVAILABLE, "the exchange has stopped")
-        return Health("ok", build.VERSION, build.IS_COMPILED, len(self._server.connections))
+        return Health("ok", build.VERSION, build.IS_COMPILED, self._count_connections())
 
     def get_openapi(self, call: Call) -> dict[str, Any]:
         """This document."""
@@ -147,7 +133,7 @@ class Gateway:
             publishing_errors=venue.publisher.errors + venue.committer.publishing_errors,
         )
 
-    async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
+    async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
         handle = self._streams.get(request.rel_url.raw_path, self._api.handle)
         try:
             return await handle(request)

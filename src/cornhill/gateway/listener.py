@@ -1,0 +1,98 @@
+"""The listening socket: HTTP and the WebSockets of every environment, on one port.
+
+A request reaches the environment that its host names, and no other.
+"""
+
+import asyncio
+import ipaddress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from functools import lru_cache
+
+from aiohttp import hdrs, web
+
+from cornhill.gateway.messages import encode
+from cornhill.gateway.server import Gateway
+from cornhill.model.codes import Code
+from cornhill.model.errors import CornhillError
+from cornhill.model.refusals import problem_report
+
+DRAIN_SECONDS = 10.0
+IDLE_SECONDS = 75.0
+CACHED_HOSTS = 256
+PROBES = "/v1/health"
+
+
+class Listener:
+    def __init__(self, *gateways: Gateway) -> None:
+        self._gateways = {gateway.name.lower(): gateway for gateway in gateways}
+        self._named = lru_cache(CACHED_HOSTS)(self._look_up)
+        handle = gateways[0].handle if len(gateways) == 1 else self._dispatch
+        self._server = web.Server(
+            handle, access_log=None, auto_decompress=False, keepalive_timeout=IDLE_SECONDS
+        )
+
+    @asynccontextmanager
+    async def listening(self, host: str, port: int) -> AsyncIterator[str]:
+        """Serve, yielding the URL. On the way out, requests in progress are answered first."""
+        runner = web.ServerRunner(self._server, shutdown_timeout=DRAIN_SECONDS)
+        await runner.setup()
+        site = web.TCPSite(runner, host, port, backlog=1024)
+        for gateway in self._gateways.values():
+            gateway.start(lambda: len(self._server.connections))
+        try:
+            await _bind(site, host, port)
+            try:
+                yield f"http://{f'[{host}]' if ':' in host else host}:{runner.addresses[0][1]}"
+            finally:
+                await site.stop()
+        finally:
+            await asyncio.gather(*(gateway.stop() for gateway in self._gateways.values()))
+            await runner.cleanup()
+
+    async def _dispatch(self, request: web.BaseRequest) -> web.StreamResponse:
+        host = request.headers.get(hdrs.HOST, "")
+        gateway = self._named(host)
+        if gateway is None and request.path.startswith(PROBES) and _is_address(_name(host)):
+            # Such a probe asks after the process, which is well while any environment is.
+            gateway = min(self._gateways.values(), key=lambda each: each.has_failed)
+        if gateway is None:
+            return _refuse(Code.NOT_FOUND, "no environment has this host's name: use NAME.DOMAIN")
+        if gateway.has_failed:
+            return _refuse(Code.RISK_UNAVAILABLE, "this environment has stopped")
+        return await gateway.handle(request)
+
+    def _look_up(self, host: str) -> Gateway | None:
+        name = _name(host)
+        label = name if _is_address(name) else name.partition(".")[0]
+        return self._gateways.get(name) or self._gateways.get(label)
+
+
+async def _bind(site: web.TCPSite, host: str, port: int) -> None:
+    try:
+        await site.start()
+    except OSError as error:
+        cause = error.strerror or error
+        raise CornhillError(
+            f"cannot listen on {host}:{port}: {cause}. Try another --port."
+        ) from None
+
+
+def _name(host: str) -> str:
+    """A Host header without its port, or the brackets of an IPv6 address."""
+    name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
+    return name.lower().removesuffix(".")
+
+
+def _is_address(name: str) -> bool:
+    with suppress(ValueError):
+        return bool(ipaddress.ip_address(name))
+    return name in ("", "localhost")
+
+
+def _refuse(code: Code, detail: str) -> web.Response:
+    problem = problem_report(code, detail)
+    headers = {"Content-Type": "application/problem+json"}
+    if problem.status == 503:
+        headers["Retry-After"] = "1"
+    return web.Response(status=problem.status, body=encode(problem), headers=headers)
