@@ -48,7 +48,7 @@ def mint(entries, closing):
 
 
 def mint_in_the_closing_records(entries, closing):
-    closing.append(["balance", "7/ETH", ["7", "ETH", 10**18]])
+    closing.append(["balance", "7/ETH", ["7", "ETH", 10**18, 0]])
 
 
 def delete_a_balance(entries, closing):
