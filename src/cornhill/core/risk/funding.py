@@ -33,6 +33,8 @@ def check(state: State, seat: Seat, order: Order, before: Order | None) -> Rejec
             funds, value = possible.cost if side is Side.BUY else funds, possible.value
         elif side is not Side.BUY and (higher := _sells_above_limit(book, order)):
             value = product(market.lot_value(higher), lots)
+            if not book.is_open:  # it waits for the auction, beside the bid that it was valued at
+                order.lot_credit = market.lot_value(higher)
 
     free = seat.purse(side).free
     if before is not None:
