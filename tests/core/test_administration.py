@@ -10,7 +10,8 @@ from cornhill.model.codes import Code
 from cornhill.model.commands import CreateKey, Define, OpenAccount, RevokeKey
 from cornhill.model.definition import Asset, ClockKind, Limit, Listing, Scope, Settings
 from cornhill.model.events import Deleted
-from cornhill.model.records import AccountOwner, ApiKey, Role, account_id
+from cornhill.model.records import AccountOwner, ApiKey, Audit, MarketState, Role, account_id
+from cornhill.model.terms import Phase
 from tests.support.invariants import CheckedEngine
 
 SETTINGS = Settings(name="test", clock=ClockKind.MANUAL)
@@ -23,11 +24,11 @@ GOOD = Define("ops", SETTINGS, (ETH,), (ETH_USD,), (LIMIT,))
 
 @pytest.fixture
 def run():
-    """Runs a command. A rejection is checked to have changed nothing."""
+    """Runs a command. Its audit is checked, and so is that a rejection changes nothing."""
     engine = CheckedEngine()
     engine.apply(Define("ops", SETTINGS, (USD, BTC), (BTC_USD,)), 0)
     engine.apply(OpenAccount("ana"), 0)
-    return lambda command: engine.apply(command, 0)
+    return lambda command: [e for e in engine.apply(command, 0) if not isinstance(e, Audit)]
 
 
 def code(events):
@@ -79,7 +80,7 @@ def test_revoking_a_key_revokes_all_that_descend_from_it(run):
 
 
 def test_one_change_can_add_an_asset_and_what_depends_on_it(run):
-    assert run(GOOD) == [SETTINGS, ETH, ETH_USD, LIMIT]
+    assert run(GOOD) == [ETH, ETH_USD, MarketState("ETH-USD", Phase.OPEN, Phase.OPEN), LIMIT]
 
 
 @pytest.mark.parametrize(
@@ -89,15 +90,15 @@ def test_one_change_can_add_an_asset_and_what_depends_on_it(run):
         ("settings", replace(SETTINGS, clock=ClockKind.WALL), "cannot change"),
         ("settings", replace(SETTINGS, start=datetime(2027, 1, 1, tzinfo=UTC)), "cannot change"),
         ("assets", replace(USD, decimals=3), "decimals of USD"),
-        ("assets", replace(ETH, decimals=8), "decimals of ETH"),
-        ("markets", ETH_USD, "defined twice"),
+        ("assets", replace(ETH, decimals=8), "given twice"),
+        ("markets", ETH_USD, "given twice"),
         ("markets", replace(BTC_USD, tick=Decimal(2)), "list a new market"),
         ("markets", replace(BTC_USD, step=Decimal(2)), "list a new market"),
         ("markets", replace(BTC_USD, base="ETH"), "list a new market"),
         ("markets", replace(BTC_USD, symbol="NEW", base="XYZ"), "no asset XYZ"),
         ("markets", replace(BTC_USD, symbol="NEW", tick=Decimal("0.001")), "decimals of USD"),
         ("markets", replace(BTC_USD, symbol="NEW", step=Decimal("1e-9")), "decimals of BTC"),
-        ("limits", LIMIT, "defined twice"),
+        ("limits", LIMIT, "given twice"),
         ("limits", replace(LIMIT, currency="XYZ"), "no asset XYZ"),
     ],
 )

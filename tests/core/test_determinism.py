@@ -15,8 +15,8 @@ import pytest
 from cornhill.core.engine import Engine
 from cornhill.model.codec import encode_batch, encode_entry
 from tests.core.digest import digest
-from tests.support.invariants import whole_state
 from tests.support.random_commands import random_entries
+from tests.support.readings import whole_state
 
 ROOT = Path(__file__).parents[2]
 OTHER_PYTHONS = [p for p in os.environ.get("CORNHILL_OTHER_PYTHONS", "").split(os.pathsep) if p]
@@ -65,7 +65,7 @@ from cornhill.journal.fold import Fold
 from cornhill.model.codec import decode_batch, decode_event
 from cornhill.model.market import Market
 from cornhill.model.numbers import Rate
-from tests.support.invariants import whole_state
+from tests.support.readings import whole_state
 
 # The most thorough change to a rule: any use of it fails.
 for owner, rule in [
@@ -86,10 +86,10 @@ print([sorted(state[part].items()) for part in sys.argv[1:]])
 
 def test_a_build_with_other_rules_restores_the_same_balances_holds_and_queues(source):
     engine, stored = Engine(), []
-    for entry in random_entries(seed=0, count=600):
+    for entry in random_entries(seed=0, count=900):
         engine.apply(entry.command, entry.time_ns)
         stored.append(encode_entry(*entry))
-    parts = ["totals", "held", "usage", "queues", "finished", "markets", "transfers"]
+    parts = ["cash", "credit", "held", "usage", "queues", "finished", "markets", "stops"]
     state = whole_state(engine)
     assert all(state[part] for part in parts)
 

@@ -11,8 +11,9 @@ from cornhill.model.orders import Amend, Cancel, Place
 from cornhill.model.terms import OrderType, Side, TimeInForce
 from tests.core.venues import LISTING
 from tests.support import lobster
-from tests.support.invariants import answers, same
+from tests.support.invariants import same
 from tests.support.peer_book import matches, opening, peer_matches, sender
+from tests.support.readings import answers
 from tests.support.samples import sample, sized
 
 

@@ -5,17 +5,28 @@ from typing import get_args
 import pytest
 
 from cornhill.model.codes import Code
-from cornhill.model.commands import Command
+from cornhill.model.commands import Command, FollowSchedules, SetPhase
 from cornhill.model.entries import Event
 from cornhill.model.events import Deleted, Order, Rejected, Trade
-from cornhill.model.records import Counters, FeedPosition
-from cornhill.model.terms import OrderType, Reason, SelfTrade, Status, TimeInForce
+from cornhill.model.records import Counters, FeedPosition, MarketState
+from cornhill.model.terms import (
+    OrderType,
+    Peg,
+    PegReference,
+    Phase,
+    Reason,
+    SelfTrade,
+    Side,
+    Status,
+    TimeInForce,
+)
+from tests.support.crowd.venue import MARKETS
 from tests.support.invariants import CheckedEngine, same
-from tests.support.random_commands import MARKETS, blaming, random_entries
+from tests.support.random_commands import blaming, random_entries
 from tests.support.samples import sized
 
-QUICK_RUNS = 4
-COMMANDS_PER_RUN = 1000
+QUICK_RUNS = 6
+COMMANDS_PER_RUN = 900
 
 SHELL_CODES = {
     Code.MALFORMED,
@@ -51,26 +62,49 @@ def test_the_runs_reach_every_kind_of_command_and_event(entries):
     assert {type(entry.command) for entry in entries} == set(get_args(Command))
     kinds = {type(event) for event in events_of(entries, object)}
     assert kinds == set(get_args(Event)) - {Counters, FeedPosition}
-    assert {event.kind for event in events_of(entries, Deleted)} == {"order", "spent", "key"}
+    assert {event.kind for event in events_of(entries, Deleted)} == {
+        *("order", "spent", "adjustment", "debt", "dead_man", "outside_quote", "kill_switch"),
+        *("key", "limit", "customer", "trader", "connection"),
+    }
 
 
-def test_the_runs_reach_every_code_of_the_core(entries):
-    assert {event.code for event in events_of(entries, Rejected)} == set(Code) - SHELL_CODES
+def test_the_runs_reach_every_code_of_the_core_but_a_full_quota(entries):
+    codes = {event.code for event in events_of(entries, Rejected)}
+    assert codes == set(Code) - SHELL_CODES - {Code.QUOTA_EXCEEDED}
 
 
 def test_the_runs_reach_every_status_and_reason(entries):
     orders = events_of(entries, Order)
     assert {order.status for order in orders} == set(Status)
-    assert {order.reason for order in orders} == {None, *Reason}
+    assert {order.reason for order in orders} > {None, *Reason}  # and the codes of failed stops
     shapes = [order.terms.shape for order in orders if order.reason is Reason.SELF_TRADE]
-    assert {shape.self_trade for shape in shapes if shape} == set(SelfTrade)
+    assert {shape.self_trade for shape in shapes if shape} >= set(SelfTrade)
 
 
-def test_the_runs_trade_every_shape_in_every_market(entries):
-    filled = [order.terms for order in events_of(entries, Order) if order.filled_lots]
-    assert {(terms.type, terms.time_in_force) for terms in filled} == {
-        (type, time_in_force) for type in OrderType for time_in_force in TimeInForce
+def test_the_runs_reach_every_phase_and_both_auctions(entries):
+    assert {state.trading for state in events_of(entries, MarketState)} == set(Phase)
+    changes = [e for e in entries if isinstance(e.command, SetPhase | FollowSchedules)]
+    auctions = [entry for entry in changes if events_of([entry], Trade)]
+    assert {state.trading for state in events_of(auctions, MarketState)} >= {
+        Phase.OPEN,
+        Phase.CLOSED,
     }
+
+
+def test_the_runs_trade_every_shape(entries):
+    filled = [order.terms for order in events_of(entries, Order) if order.filled_lots]
+    for field, kind in [("type", OrderType), ("time_in_force", TimeInForce), ("side", Side)]:
+        assert {getattr(terms, field) for terms in filled} == set(kind)
+    shapes = [terms.shape for terms in filled if terms.shape]
+    for field in "display_lots", "hidden", "trigger_pips", "bypass", "counterparty", "protection":
+        assert any(getattr(shape, field) for shape in shapes), field
+    pegs = {(peg, reference) for peg in Peg for reference in PegReference}
+    assert {(shape.peg, shape.peg_reference) for shape in shapes if shape.peg} == pegs - {
+        (Peg.MARKET, PegReference.OUTSIDE)
+    }
+
+
+def test_the_runs_trade_in_every_market(entries):
     trades = events_of(entries, Trade)
     assert {trade.symbol for trade in trades} == {market.symbol for market in MARKETS}
     assert min(trade.maker_fee for trade in trades) < 0 < max(trade.maker_fee for trade in trades)

@@ -26,7 +26,7 @@ def stored_and_read(entries):
 @pytest.fixture(scope="module")
 def entries():
     closing = Entry(0, 0, Tick(), [Counters(1, 2, 3, 4, 5), FeedPosition("BTC-USD", 6)])
-    return [*random_entries(seed=0, count=1500), closing]
+    return [*random_entries(seed=0, count=2500), closing]
 
 
 @pytest.fixture(scope="module")
@@ -85,8 +85,8 @@ def test_a_deletion_names_the_key_that_its_record_was_stored_under(examples):
 
 
 def test_an_order_stored_in_the_first_format_stays_readable():
-    terms = '["a","c","M","sell",202,5,"ioc","x","limit",false,{"self_trade":"decrement"}]'
-    order = f'[7,{terms},204,6,10,11,3,"cancelled","unfilled",1,101,2,9,12,13]'
+    terms = '["a","c","M","sell",202,5,"ioc","x","limit",false,{"self_trade":"decrement"},"s"]'
+    order = f'[7,{terms},204,6,10,11,3,"cancelled","unfilled",1,101,2,9,12,13,14,15,16]'
     payload = f'[[[3,11,"place",{terms},[["order","7",{order}],["order","1"]]]],[]]'
     [stored] = codec.decode_batch(payload.encode()).entries
 
@@ -101,6 +101,7 @@ def test_an_order_stored_in_the_first_format_stays_readable():
         client_order_id="x",
         type=OrderType.LIMIT,
         shape=Shape(self_trade=SelfTrade.DECREMENT),
+        session="s",
     )
     expected = Order(
         id=7,
@@ -118,5 +119,8 @@ def test_an_order_stored_in_the_first_format_stays_readable():
         rank=9,
         lot_hold=12,
         lot_credit=13,
+        book_pips=14,
+        shown_lots=15,
+        expire_ns=16,
     )
     assert codec.decode_entry(stored) == Entry(3, 11, place, [expected, Deleted("order", "1")])

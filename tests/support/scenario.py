@@ -1,17 +1,22 @@
 """Stories that a trader could check. Each line is `what is done | what must come of it`.
 
-    ana buy a1 5 @ 101 [TERM...]      `@ market` for a market order; a1 is its client order id.
-                                      Terms: ioc, fok, post_only, a self-trade mode, on=SYMBOL
-    ana amend a1 [8] [@ 101]
-    ana cancel a1;  ana cancel_all [on=SYMBOL]
+    ana buy a1 5 @ 101 [TERM...]      or sell, sell_short...; `@ market`; a1 is its client order id.
+                                      A term is a time in force, a self-trade mode, a flag such as
+                                      `hidden`, or any field of the API as KEY=VALUE
+    ana amend a1 [8] [@ 101] [expire_at=TIME]
+    ana cancel a1;  ana cancel_all [on=SYMBOL];  ana disconnects SESSION;  ana dead_man SECONDS
     ana starts 100 USD 2 BTC          otherwise an account starts with a billion of each asset
     ana transfer t1 -5 USD
     market BTC-USD [KEY=VALUE...]     lists a market or changes it, with the keys of venue.toml
     limit trader ana [KEY=VALUE...]   sets a whole limit; what it leaves out is generous
-    settings KEY=VALUE...;  clock 2027-01-05T00:00:00Z;  restart
+    customer|trader|connection ID [KEY=VALUE...];  remove KIND KEY;  settings KEY=VALUE...
+    kill|revive SCOPE [ID];  correct x1 trader ana 100 [kind=clearing]
+    phase halted [venue] [clear] [primary];  session holiday;  previous_close 100
+    quote 100 104 [until=TIME];  clock 2027-01-05T00:00:00Z;  restart
 
-    book [on=SYMBOL];  ana order a1;  ana balance USD;  usage trader ana
+    book;  depth;  indicative;  ana order a1;  ana balance USD;  usage trader ana
 
+`on=SYMBOL` picks a market. A value in brackets or braces is TOML.
 `ana/hedge` is another of ana's accounts, `nobody` has none, and `via=NAME` picks a connection.
 
 Every event about an order or a trade must be listed, in order, except that the command's own order
@@ -19,22 +24,36 @@ comes last and that an order which fills is told by its trades. A story begins o
 midnight with BTC-USD: a tick and step of 1, no fees, no band, and a generous default limit.
 """
 
+import tomllib
 from datetime import UTC, datetime
 from decimal import Decimal
+from functools import partialmethod
 
 import msgspec
 from msgspec.structs import asdict
 
 from cornhill.model import commands
-from cornhill.model.definition import Asset, Limit, Listing, Scope, Settings
+from cornhill.model.commanding import amend_command, place_command
+from cornhill.model.definition import (
+    Asset,
+    Connection,
+    Customer,
+    Limit,
+    Listing,
+    Scope,
+    Settings,
+    Trader,
+)
 from cornhill.model.events import FEES, Deleted, Order, Rejected, Trade, Unchanged
 from cornhill.model.market import smallest_unit
 from cornhill.model.orders import Amend, Cancel, Place
-from cornhill.model.records import account_id
-from cornhill.model.shape import Shape
-from cornhill.model.terms import OrderType, SelfTrade, Side, Status, TimeInForce
-from cornhill.model.times import to_ns
-from tests.support.invariants import CheckedEngine, answers
+from cornhill.model.records import Correction, KillSwitch, OutsideQuote, account_id
+from cornhill.model.requests import AmendRequest, OrderRequest
+from cornhill.model.terms import OrderType, Phase, SelfTrade, Session, Side, Status, TimeInForce
+from cornhill.model.times import SECOND_NS, to_ns
+from cornhill.venue import queries
+from tests.support.invariants import CheckedEngine
+from tests.support.readings import Used
 
 START_NS = to_ns(datetime(2027, 1, 4, tzinfo=UTC))
 ASSETS = ["BTC", "ETH", "EUR", "USD"]
@@ -42,11 +61,11 @@ SYMBOL = "BTC-USD"
 PLENTY = "1000000000"
 
 TERMS = {
-    "post_only": {"post_only": True},
+    **{flag: {flag: True} for flag in ("post_only", "hidden", "bypass")},
     **{str(value): {"time_in_force": value} for value in TimeInForce},
     **{str(value): {"self_trade": value} for value in SelfTrade},
 }
-"""The field of `Place` or `Shape` that each word sets."""
+"""The field of a request that each word sets."""
 
 
 def scenario(story, decimals=(8, 18)):
@@ -93,7 +112,8 @@ class _Stage:
 
     def play(self, line):
         words = [word for word in line.split() if "=" not in word]
-        options = dict(word.split("=") for word in line.split() if "=" in word)
+        pairs = [word.split("=", 1) for word in line.split() if "=" in word]
+        options = {key: _value(text) for key, text in pairs}
         if not hasattr(self, f"do_{words[0]}"):
             who, verb, *rest = words
             words = [verb, who, *rest]
@@ -103,32 +123,44 @@ class _Stage:
 
     # Traders.
 
-    def do_buy(self, who, *words, **options):
-        return self._place(who, Side.BUY, *words, **options)
-
-    def do_sell(self, who, *words, **options):
-        return self._place(who, Side.SELL, *words, **options)
-
-    def _place(self, who, side, name, quantity, _at, price, *words, on=SYMBOL, via=None):
-        terms = {"client_order_id": name}
-        if price == "market":
-            price, terms["type"] = "0", OrderType.MARKET
+    def _place(self, side, who, name, quantity, _at, price, *words, on=SYMBOL, via=None, **terms):
+        terms |= {"symbol": on, "side": side, "quantity": quantity, "client_order_id": name}
+        terms |= {"type": OrderType.MARKET} if price == "market" else {"price": price}
         for word in words:
             terms |= TERMS[word]
-        terms = self._counted(on, price, quantity, terms)
-        return self._run(Place(*_sender(who, via), on, side, **terms))
+        if "peg" in terms:
+            terms.setdefault("type", OrderType.PEGGED)
+        if "counterparty" in terms:
+            terms["counterparty"] = _account(terms["counterparty"])
+        session, market = terms.pop("session", ""), self.state.markets.get(on)
+        request = _read(OrderRequest, terms)
+        return self._run(place_command(request, *_sender(who, via), market, session))
 
-    def do_amend(self, who, name, *words, via=None):
+    do_buy = partialmethod(_place, Side.BUY)
+    do_sell = partialmethod(_place, Side.SELL)
+    do_sell_short = partialmethod(_place, Side.SELL_SHORT)
+    do_sell_short_exempt = partialmethod(_place, Side.SELL_SHORT_EXEMPT)
+
+    def do_amend(self, who, name, *words, via=None, **terms):
         quantity, _, price = (part.strip() for part in " ".join(words).partition("@"))
+        request = _read(
+            AmendRequest, terms | {"quantity": quantity or None, "price": price or None}
+        )
         order = self._order(who, name)
-        terms = self._counted(order.terms.symbol, price, quantity, {})
-        return self._run(Amend(*_sender(who, via), order.id, **terms))
+        market = self._market(order.terms.symbol)
+        return self._run(amend_command(request, *_sender(who, via), order.id, market))
 
     def do_cancel(self, who, name, via=None):
         return self._run(Cancel(*_sender(who, via), self._order(who, name).id))
 
     def do_cancel_all(self, who, on=None, via=None):
         return self._run(commands.CancelAll(*_sender(who, via), on))
+
+    def do_disconnects(self, who, session):
+        return self._run(commands.EndSession(_account(who), session))
+
+    def do_dead_man(self, who, seconds):
+        return self._run(commands.SetDeadMan(*_sender(who, None), int(seconds) * SECOND_NS))
 
     # Operators.
 
@@ -143,7 +175,7 @@ class _Stage:
         return self._run(commands.MoveFunds("ops", id, _account(who), asset, units))
 
     def do_market(self, symbol, **changes):
-        base, quote = symbol.split("-")
+        base, quote, *_ = symbol.split("-")
         terms = {
             "symbol": symbol,
             "base": base,
@@ -163,8 +195,45 @@ class _Stage:
     def do_settings(self, **changes):
         return self._run(commands.Define("ops", _read(Settings, {"name": "story"} | changes)))
 
+    def _define(self, kind, id, **terms):
+        parts = {f"{kind.__name__.lower()}s": (_read(kind, {"id": id} | terms),)}
+        return self._run(commands.Define("ops", **parts))
+
+    do_customer = partialmethod(_define, Customer)
+    do_trader = partialmethod(_define, Trader)
+    do_connection = partialmethod(_define, Connection)
+
+    def do_remove(self, kind, key):
+        return self._run(commands.Define("ops", removed=((kind, key),)))
+
+    def _switch(self, is_on, scope, id=""):
+        switch = KillSwitch(scope, _scope_id(scope, id))
+        return self._run(commands.SetKillSwitch("ops", switch, is_on))
+
+    do_kill = partialmethod(_switch, True)
+    do_revive = partialmethod(_switch, False)
+
+    def do_correct(self, name, scope, id, amount, kind="correction"):
+        units = self.unit.count(Decimal(amount))
+        correction = Correction(name, kind, Scope(scope), _scope_id(scope, id), "USD", units)
+        return self._run(commands.CorrectUsage("ops", correction))
+
+    def do_phase(self, phase, *words, on=SYMBOL):
+        symbol, flags = None if "venue" in words else on, ("clear" in words, "primary" in words)
+        return self._run(commands.SetPhase("ops", symbol, Phase(phase), *flags))
+
+    def do_session(self, session, on=SYMBOL):
+        return self._run(commands.FollowSchedules({on: Session(session)}))
+
+    def do_previous_close(self, price, on=SYMBOL):
+        return self._run(commands.SetPreviousClose("ops", on, self._market(on).pips(price)))
+
+    def do_quote(self, bid, ask, on=SYMBOL, until="2028-01-01T00:00:00Z"):
+        quote = OutsideQuote(on, *map(self._market(on).pips, (bid, ask)), _time_ns(until))
+        return self._run(commands.SetOutsideQuote("ops", quote))
+
     def do_clock(self, moment):
-        outcome, to = [], to_ns(datetime.fromisoformat(moment))
+        outcome, to = [], _time_ns(moment)
         while self.checked.engine.due_ns <= to:
             self.now_ns = self.checked.engine.due_ns
             outcome += self._run(commands.Tick())
@@ -172,72 +241,65 @@ class _Stage:
         return outcome
 
     def do_restart(self):
-        self.checked.engine = self.checked.restore()
+        self.checked.restart()
         return []
 
     # Questions.
 
     def do_book(self, on=SYMBOL):
-        market, queues = self._market(on), answers(self.checked.engine)["queues"]
+        market, queues = self._market(on), self.checked.state["queues"]
         return [
             f"{'bid' if is_buy else 'ask'} {self._name(id)} {_size(market, lots, pips)}"
             for is_buy in (False, True)
             for id, pips, lots in queues[on, is_buy]
         ]
 
+    def do_depth(self, on=SYMBOL):
+        book = self.state.books[on]
+        return [
+            f"{side} {quantity} @ {price}"
+            for side, ladder in [("ask", book.asks), ("bid", book.bids)]
+            for price, quantity in queries.levels(ladder, book.market, None)
+        ]
+
+    def do_indicative(self, on=SYMBOL):
+        return [queries.indicative_price(self.state, on) or "none"]
+
     def do_order(self, who, name):
-        order = self.state.accounts[_account(who)].find_by_client_id(name)
+        order = queries.order_by_client_id(self.state, _account(who), name)
         if order is None:
             return ["unknown"]
         size = _size(self._market(order.terms.symbol), order.quantity_lots, order.price_pips)
         return [_words(order.status, size, order.reason, self._filled(order))]
 
     def do_balance(self, who, asset):
-        known = answers(self.checked.engine)
-        total, held = (known[part].get((_account(who), asset), 0) for part in ("totals", "held"))
-        return [_words(self.unit.text(total), held and f"held {self.unit.text(held)}")]
+        report = queries.balance(self.state, _account(who), asset)
+        return [_words(report.total, report.held != "0" and f"held {report.held}")]
 
     def do_usage(self, scope, id, currency="USD"):
-        key = (Scope(scope), _scope_id(scope, id), currency)
-        reserved, spent, orders = answers(self.checked.engine)["usage"].get(key, (0, 0, 0))
-        return [
-            f"reserved {self.unit.text(reserved)} spent {self.unit.text(spent)} orders {orders}"
-        ]
+        key, text = (Scope(scope), _scope_id(scope, id), currency), self.unit.text
+        used = self.checked.state["usage"].get(key, Used())
+        amounts = f"reserved {text(used.reserved)} spent {text(used.spent)}"
+        return [_words(amounts, used.debt and f"debt {text(used.debt)}", f"orders {used.orders}")]
 
-    # From words to commands, and from events to words.
-
-    def _counted(self, symbol, price, quantity, terms):
-        """`terms` as a command's arguments, with the price and quantity where they were given."""
-        market = self._market(symbol if symbol in self.state.books else SYMBOL)
-        for text, unit, field, off_grid in [
-            (price, market.pip, "price_pips", "off_grid_price"),
-            (quantity, market.lot, "quantity_lots", "off_grid_quantity"),
-        ]:
-            if text:
-                count = unit.count(Decimal(text))
-                terms |= {field: 0, off_grid: text} if count is None else {field: count}
-        shape = {name: terms.pop(name) for name in Shape.__struct_fields__ if name in terms}
-        return terms | {"shape": Shape(**shape) if shape else None}
+    # From events to words.
 
     def _run(self, command):
-        events = self.checked.apply(command, self.now_ns)
+        events, before = self.checked.apply(command, self.now_ns), dict(self.orders)
         self.orders |= {event.id: event for event in events if isinstance(event, Order)}
-        if not (isinstance(command, Place | Amend) and isinstance(events[0], Order)):
-            return [words for event in events if (words := self._told(event))]
-        own, *others = events
-        outcome = [self._told(event, beside=events) for event in others]
-        if own.is_working:
-            outcome.append(f"{'rests' if isinstance(command, Place) else 'amended'} {_id(own)}")
+        if isinstance(command, Place | Amend) and isinstance(events[0], Order):
+            own, *others = events
+            is_amended = own.is_working and isinstance(command, Amend)
+            outcome = [self._told(event, before) for event in others]
+            outcome.append(f"amended {_id(own)}" if is_amended else self._told(own, before))
         else:
-            outcome.append(self._told(own))
+            outcome = [self._told(event, before) for event in events]
         return [words for words in outcome if words]
 
-    def _told(self, event, beside=()):
+    def _told(self, event, before):
         match event:
-            case Order(status=Status.OPEN):
-                traded = any(isinstance(e, Trade) and e.maker_order_id == event.id for e in beside)
-                left = self._market(event.terms.symbol).lot.text(event.remaining_lots)
-                return None if traded else f"leaves {_id(event)} {left} {event.reason}"
+            case Order(is_working=True):
+                return self._told_working(event, before.get(event.id))
             case Order() if event.status is not Status.FILLED:
                 return _words(event.status, _id(event), event.reason, self._filled(event))
             case Trade():
@@ -251,6 +313,18 @@ class _Stage:
                 return f"unchanged {_id(order)} {order.status}"
             case Deleted(kind="order"):
                 return f"forgets {self._name(int(event.key))}"
+        return None
+
+    def _told_working(self, order, before):
+        """A price is told where it is not the one that the order first asked for."""
+        market, pips = self._market(order.terms.symbol), order.book_pips
+        if not pips:
+            return f"{'waits' if order.status is Status.WAITING else 'parks'} {_id(order)}"
+        if before is None or before.book_pips != pips:
+            is_as_asked = pips == order.terms.price_pips and order.terms.type is OrderType.LIMIT
+            return _words("rests", _id(order), not is_as_asked and f"@ {market.pip.text(pips)}")
+        if before.quantity_lots != order.quantity_lots:
+            return f"leaves {_id(order)} {market.lot.text(order.remaining_lots)} {order.reason}"
         return None
 
     def _filled(self, order):
@@ -284,12 +358,21 @@ def _scope_id(scope, id):
     return _account(id) if scope == Scope.ACCOUNT else id
 
 
+def _value(text):
+    return tomllib.loads(f"value = {text}")["value"] if text[0] in "[{" else text
+
+
+def _time_ns(text):
+    return to_ns(datetime.fromisoformat(text))
+
+
 def _read(kind, terms):
     return msgspec.convert(terms, kind, strict=False)
 
 
 def _id(order):
-    return order.terms.client_order_id
+    """The other side of a cross has no name of its own."""
+    return order.terms.client_order_id or "contra"
 
 
 def _size(market, lots, pips):

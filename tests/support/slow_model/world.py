@@ -7,11 +7,29 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cache
 
-from cornhill.model.definition import Scope
-from cornhill.model.events import Balance, Order, Spent
+from cornhill.model.codes import Code
+from cornhill.model.definition import Connection, Scope, Trader
+from cornhill.model.events import Order
 from cornhill.model.orders import Place
-from cornhill.model.terms import Reason, Side, Status
+from cornhill.model.records import KillSwitch
+from cornhill.model.shape import Shape
+from cornhill.model.terms import BookKind, OrderType, Phase, Reason, Side, Status, TimeInForce
+
+PLAIN = Shape()
+ZERO = Fraction(0)
+
+exact = cache(Fraction)
+
+
+class Refused(Exception):
+    """Its arguments are the code, and perhaps the order that stood in the way."""
+
+
+def refuse_if(condition, code):
+    if condition:
+        raise Refused(code)
 
 
 def whole(number):
@@ -20,39 +38,76 @@ def whole(number):
 
 
 def share(bps):
-    return Fraction(bps) / 10_000
+    return exact(bps) / 10_000
 
 
 @dataclass(eq=False)
 class SlowOrder:
     id: int
     terms: Place
-    price: Fraction
+    price: Fraction  # its limit
     quantity: Fraction
     created_ns: int
+    status: Status
+    expire_ns: int
     updated_ns: int = 0
     sequence: int = 0
-    status: Status = Status.OPEN
-    reason: Reason | None = None
-    filled: Fraction = Fraction(0)
-    filled_value: Fraction = Fraction(0)
-    fees: Fraction = Fraction(0)
+    reason: Reason | Code | None = None
+    filled: Fraction = ZERO
+    filled_value: Fraction = ZERO
+    fees: Fraction = ZERO
     turn: int = 0  # when it joined its queue, or finished
-    hold_per_unit: Fraction = Fraction(0)  # by the fees in force when it joined its queue
+    hold_per_unit: Fraction = ZERO  # by the fees in force when it passed the gate
+    credit_per_unit: Fraction = ZERO
+    resting_at: Fraction | None = None  # None outside the book
+    shown: Fraction = ZERO
+
+    @property
+    def shape(self):
+        return self.terms.shape or PLAIN
 
     @property
     def is_buy(self):
         return self.terms.side is Side.BUY
 
     @property
+    def sign(self):
+        """Times this, a higher price is a more generous one."""
+        return 1 if self.is_buy else -1
+
+    @property
     def left(self):
         return self.quantity - self.filled
 
+    @property
+    def is_market(self):
+        return self.terms.type is OrderType.MARKET
+
+    @property
+    def is_stop(self):
+        return self.shape.trigger_pips is not None
+
+    @property
+    def can_rest(self):
+        immediate = (TimeInForce.IOC, TimeInForce.FOK)
+        return not self.is_market and self.terms.time_in_force not in immediate
+
 
 @dataclass
-class Fill:
-    account: str
-    connection: str
+class Usage:
+    reserved: Fraction = ZERO
+    spent: Fraction = ZERO
+    adjusted: Fraction = ZERO
+    debt: Fraction = ZERO
+    orders: int = 0
+
+
+@dataclass
+class Owing:
+    """A debt from an earlier day. Its value is in `currency`."""
+
+    customer: str | None
+    owed: Fraction
     currency: str
     value: Fraction
 
@@ -60,34 +115,80 @@ class Fill:
 class World:
     def __init__(self):
         self.sequence = self.now_ns = self.orders_admitted = self.turns = 0
-        self.settings = None
+        self.settings = self.phase = self.day_ends_ns = None
         self.assets, self.markets, self.limits = {}, {}, {}
-        self.owners, self.keys, self.transfers = {}, {}, {}
-        self.balances = defaultdict(Fraction)  # by account and asset
-        self.orders = []  # working and remembered, oldest first
+        self.customers, self.traders, self.connections = {}, {}, {}
+        self.owners, self.keys, self.transfers, self.corrections = {}, {}, {}, {}
+        self.states, self.quotes, self.dead_men = {}, {}, {}
+        self.switches = set()
+        self.cash = defaultdict(Fraction)  # by account and asset
+        self.on_credit = defaultdict(Fraction)  # likewise
+        self.debts = {}  # likewise
+        self.spent = defaultdict(Fraction)  # today, by scope, id and currency
+        self.adjusted = {}  # likewise
+        self.working = []
+        self.finished = []  # those still remembered, in the order in which they finished
         self.prints = []  # the symbol and price of every trade
-        self.fills_today = []
-        self.changed = {}  # for each record that this command touched, how to write its event
+        self.changed = {}  # for each order or trade that this command touched, its event's writer
+        self.stirred = []  # the markets that this command touched
 
-    # Questions.
+    # Markets.
 
     def market_of(self, order):
         return self.markets[order.terms.symbol]
 
-    def working(self):
-        return [order for order in self.orders if order.status is Status.OPEN]
+    def is_open(self, symbol):
+        return self.states[symbol].trading is Phase.OPEN
 
-    def finished(self, account):
-        mine = [order for order in self.orders if order.terms.account == account]
-        return sorted((o for o in mine if o.status is not Status.OPEN), key=lambda o: o.turn)
+    def orders_of(self, symbol=None, account=None):
+        """The working ones, oldest first."""
+        found = [o for o in self.working if symbol in (None, o.terms.symbol)]
+        return sorted((o for o in found if account in (None, o.terms.account)), key=lambda o: o.id)
 
     def queue(self, symbol, is_buy):
         """One side of a book, in the order in which it would trade."""
-        side = [o for o in self.working() if o.terms.symbol == symbol and o.is_buy == is_buy]
-        return sorted(side, key=lambda o: (-o.price if is_buy else o.price, o.turn))
+        side = [o for o in self.working if o.terms.symbol == symbol and o.is_buy == is_buy]
+        resting = [order for order in side if order.resting_at is not None]
+        return sorted(resting, key=lambda o: (-o.sign * o.resting_at, not o.shown, o.turn))
+
+    def last_price(self, symbol, after_trade_id=0):
+        prints = reversed(self.prints[after_trade_id:])
+        return next((price for traded, price in prints if traded == symbol), None)
 
     def reference(self, symbol):
-        return next((price for traded, price in reversed(self.prints) if traded == symbol), None)
+        """The last trade, unless the previous close was set after it."""
+        state = self.states[symbol]
+        close = from_pips(self.markets[symbol], state.close_pips)
+        return self.last_price(symbol, state.close_trade_id) or close or None
+
+    def outside(self, symbol, is_bid):
+        quote = self.quotes.get(symbol)
+        pips = quote and (quote.bid_pips if is_bid else quote.ask_pips)
+        return from_pips(self.markets[symbol], pips) if pips else None
+
+    # Participants.
+
+    def connection(self, id):
+        return self.connections.get(id) or Connection(id="unlisted")
+
+    def trader_of(self, account):
+        id = self.owners[account].trader
+        return self.traders.get(id) or _unlisted_trader(id)
+
+    def scopes(self, account, connection):
+        trader = self.trader_of(account)
+        return [
+            (Scope.CONNECTION, connection),
+            (Scope.TRADER, trader.id),
+            *([(Scope.CUSTOMER, trader.customer)] if trader.customer else []),
+            (Scope.ACCOUNT, account),
+        ]
+
+    def is_killed(self, account, connection):
+        over = [("venue", ""), *self.scopes(account, connection)]
+        return any(KillSwitch(str(scope), id) in self.switches for scope, id in over)
+
+    # Money.
 
     def pays_in(self, order):
         market = self.market_of(order)
@@ -96,48 +197,52 @@ class World:
     def held(self, besides=None):
         """By account and asset."""
         held = defaultdict(Fraction)
-        for order in self.working():
+        for order in self.working:
             if order.id != besides:
                 held[order.terms.account, self.pays_in(order)] += order.hold_per_unit * order.left
         return held
 
     def free(self, account, asset, besides=None):
-        return self.balances[account, asset] - self.held(besides)[account, asset]
-
-    def scopes(self, account, connection):
-        return [
-            (Scope.CONNECTION, connection),
-            (Scope.TRADER, self.owners[account].trader),
-            (Scope.ACCOUNT, account),
-        ]
+        return self.cash[account, asset] - self.held(besides)[account, asset]
 
     def usage(self, besides=None):
-        """The values of working orders and of today's fills, by scope, id and currency."""
-        usage = defaultdict(lambda: ([], []))
-        for order in self.working():
+        """By scope, id and currency."""
+        usage = defaultdict(Usage)
+        for order in self.working:
             if order.id != besides:
-                currency, value = self.market_of(order).quote, order.price * order.left
+                currency, value = self.market_of(order).quote, order.credit_per_unit * order.left
                 for scope in self.scopes(order.terms.account, order.terms.connection):
-                    usage[(*scope, currency)][0].append(value)
-        for fill in self.fills_today:
-            for scope in self.scopes(fill.account, fill.connection):
-                usage[(*scope, fill.currency)][1].append(fill.value)
+                    usage[(*scope, currency)].reserved += value
+                    usage[(*scope, currency)].orders += 1
+        for key, value in self.spent.items():
+            usage[key].spent = value
+        for key, value in self.adjusted.items():
+            usage[key].adjusted = value
+        for (account, _), debt in self.debts.items():
+            trader = self.owners[account].trader
+            owners = {Scope.ACCOUNT: account, Scope.TRADER: trader, Scope.CUSTOMER: debt.customer}
+            for scope, id in owners.items():
+                if id:
+                    usage[scope, id, debt.currency].debt += debt.value
         return usage
 
-    def fee(self, market, bps, value):
-        """Fees round up, and rebates down."""
-        unit = Fraction(1, 10 ** self.assets[market.quote].decimals)
-        exact = value * share(bps) / unit
-        return unit * (math.ceil(exact) if exact >= 0 else -math.floor(-exact))
+    def rounded_up(self, amount, asset):
+        scale = 10 ** self.assets[asset].decimals
+        return Fraction(math.ceil(amount * scale), scale)
 
-    def hold_per_unit(self, order):
+    def fee(self, market, bps, value):
+        """Fees round up, and so rebates down."""
+        return self.rounded_up(value * share(bps), market.quote)
+
+    def hold_per_unit(self, order, price):
         """Each step of a buy may fill alone, as maker or as taker, and round its own fee up."""
+        market = self.market_of(order)
+        if market.settlement == "credit":
+            return ZERO
         if not order.is_buy:
             return Fraction(1)
-        market = self.market_of(order)
-        step = Fraction(market.step)
-        rates = (market.maker_fee_bps, market.taker_fee_bps)
-        return order.price + max(self.fee(market, bps, order.price * step) for bps in rates) / step
+        step, bps = exact(market.step), max(market.maker_fee_bps, market.taker_fee_bps)
+        return price + self.fee(market, bps, price * step) / step
 
     # Changes.
 
@@ -147,42 +252,48 @@ class World:
     def touch(self, order):
         order.updated_ns, order.sequence = self.now_ns, self.sequence
         self.changed["order", order.id] = lambda: self.order_event(order)
+        self.stirred.append(order.terms.symbol)
 
-    def take_turn(self, order):
+    def leave(self, order):
+        if order in self.working:
+            self.working.remove(order)
+        order.resting_at, order.shown = None, ZERO
+
+    def rest(self, order, price):
+        """At the back of the queue, or with no price outside the book."""
+        self._move_on(order)
+        self.working.append(order)
+        order.resting_at = price
+        market, shape = self.market_of(order), order.shape
+        if price is not None and not shape.hidden and market.book is not BookKind.DARK:
+            order.shown = min(order.left, from_lots(market, shape.display_lots or 0) or order.left)
+
+    def finish(self, order, status, reason):
+        self._move_on(order)
+        self.finished.append(order)
+        order.status, order.reason = status, reason
+        order.hold_per_unit = order.credit_per_unit = ZERO
+
+    def cancel(self, order, reason):
+        self.finish(order, Status.EXPIRED if reason is Reason.EXPIRED else Status.CANCELLED, reason)
+
+    def _move_on(self, order):
+        self.touch(order)
+        self.leave(order)
         self.turns += 1
         order.turn = self.turns
 
-    def finish(self, order, status, reason):
-        self.touch(order)
-        self.take_turn(order)
-        order.status, order.reason = status, reason
-
-    def pay(self, payer, payee, asset, amount):
-        if amount < 0:
-            payer, payee, amount = payee, payer, -amount
-        if amount:
-            self._credit(payer, asset, -amount)
-            self._credit(payee, asset, amount)
-
-    def _credit(self, account, asset, amount):
-        self.balances[account, asset] += amount
-        self.changed["balance", account, asset] = lambda: Balance(
-            account, asset, self.units(self.balances[account, asset], asset)
-        )
-
-    def spend(self, order, value):
-        line = (order.terms.account, order.terms.connection, self.market_of(order).quote)
-        self.fills_today.append(Fill(*line, value))
-        self.changed["spent", line] = lambda: self._spent_event(line)
-
-    # To and from the integers of commands and events.
+    # To the integers of events.
 
     def units(self, amount, asset):
         return whole(amount * 10 ** self.assets[asset].decimals)
 
+    def amount(self, units, asset):
+        return Fraction(units, 10 ** self.assets[asset].decimals)
+
     def order_event(self, order):
         market = self.market_of(order)
-        step = Fraction(market.step) if order.status is Status.OPEN else 0
+        step = exact(market.step)
         return Order(
             id=order.id,
             terms=order.terms,
@@ -198,27 +309,34 @@ class World:
             fees=self.units(order.fees, market.quote),
             rank=order.turn,
             lot_hold=self.units(order.hold_per_unit * step, self.pays_in(order)),
-            lot_credit=self.units(order.price * step, market.quote),
+            lot_credit=self.units(order.credit_per_unit * step, market.quote),
+            book_pips=to_pips(market, order.resting_at or ZERO),
+            shown_lots=to_lots(market, order.shown),
+            expire_ns=order.expire_ns,
         )
 
-    def _spent_event(self, line):
-        values = [
-            f.value for f in self.fills_today if (f.account, f.connection, f.currency) == line
-        ]
-        return Spent(*line, self.units(sum(values), line[2]))
+
+@cache
+def _unlisted_trader(id):
+    return Trader(id=id)
+
+
+def pay(balances, payer, payee, asset, amount):
+    balances[payer, asset] -= amount
+    balances[payee, asset] += amount
 
 
 def from_pips(market, pips):
-    return pips * Fraction(market.tick) / 2
+    return pips * exact(market.tick) / 2
 
 
 def to_pips(market, price):
-    return whole(2 * price / Fraction(market.tick))
+    return whole(2 * price / exact(market.tick))
 
 
 def from_lots(market, lots):
-    return lots * Fraction(market.step)
+    return lots * exact(market.step)
 
 
 def to_lots(market, quantity):
-    return whole(quantity / Fraction(market.step))
+    return whole(quantity / exact(market.step))
