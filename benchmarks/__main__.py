@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks.support.run import ROOT, Run, WrongAnswer
 from benchmarks.support.table import Row, machine, render
 
-SUBJECTS = ("engine", "shapes", "rest", "websocket", "latency", "restart", "startup")
+SUBJECTS = ("engine", "shapes", "structure", "rest", "websocket", "latency", "restart", "startup")
 
 
 def main():

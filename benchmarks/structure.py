@@ -1,0 +1,92 @@
+"""The commands that move many orders at once. Each is timed at two sizes, to show its growth."""
+
+import random
+import time
+
+from benchmarks.support.run import require
+from benchmarks.support.table import Row, figure
+from benchmarks.support.venue import MIDDLE_TICKS, SYMBOL, definition
+from cornhill import Exchange
+from cornhill.model.commands import SetPhase
+from cornhill.model.events import Order, Trade
+from cornhill.model.market import PIPS_PER_TICK
+from cornhill.model.orders import Place
+from cornhill.model.shape import Shape
+from cornhill.model.terms import OrderType, Peg, Phase, Side, TimeInForce
+
+MIDDLE = MIDDLE_TICKS * PIPS_PER_TICK
+TENTH = 10
+LINEAR = 2
+"""The most that the cost of each order may grow, from a tenth of the size to all of it."""
+
+
+def measure(run):
+    for work, prepare, size in [
+        ("{:,} pegs repricing", _pegs, 10_000),
+        ("A chain of {:,} stops", _stops, 5_000),
+        ("An opening auction over {:,} orders", _auction, 100_000),
+        ("A close over {:,} day orders", _close, 100_000),
+    ]:
+        size, rounds = run.sized(size, 100), range(run.sized(5, 1))
+        small = [_milliseconds(prepare, size // TENTH) for _ in rounds]
+        large = [_milliseconds(prepare, size) for _ in rounds]
+        growth = min(large) / min(small)
+        verdict = "met" if growth <= LINEAR * TENTH else "missed"
+        beside = f"a tenth of it: {figure(small, 'ms')}"
+        yield Row(
+            work.format(size), figure(large, "ms"), beside, f"{growth:.1f}x", "linear", verdict
+        )
+
+
+def _milliseconds(prepare, size):
+    exchange = Exchange(definition())
+    buyer, seller = exchange.trader("buyer"), exchange.trader("seller")
+    buyer.deposit("USD", 10**9)
+    seller.deposit("BTC", 10**6)
+
+    def order(side, ticks, **terms):
+        who = buyer if side is Side.BUY else seller
+        price = 0 if ticks is None else MIDDLE + ticks * PIPS_PER_TICK
+        return Place(who.id, who.name, SYMBOL, side, price, 1, **terms)
+
+    command, kind, expected = prepare(exchange.submit, order, size)
+    began = time.process_time()
+    events = exchange.submit(command)
+    seconds = time.process_time() - began
+    count = sum(isinstance(event, kind) for event in events)
+    require(count == expected, f"{prepare.__name__} made {count} of {expected} events")
+    return 1000 * seconds
+
+
+def _pegs(submit, order, size):
+    submit(order(Side.BUY, 0))
+    for _ in range(size):
+        submit(order(Side.BUY, 100, type=OrderType.PEGGED, shape=Shape(peg=Peg.PRIMARY)))
+    return order(Side.BUY, 1), Order, size + 1
+
+
+def _stops(submit, order, size):
+    """Each stop's sale takes the next bid down, which triggers the next stop."""
+    for ticks in range(size + 1):
+        submit(order(Side.BUY, -ticks))
+    for ticks in range(size):
+        trigger = Shape(trigger_pips=MIDDLE - ticks * PIPS_PER_TICK)
+        submit(order(Side.SELL, None, type=OrderType.MARKET, shape=trigger))
+    return order(Side.SELL, 0), Trade, size + 1
+
+
+def _auction(submit, order, size):
+    """Every bid is above every ask, at prices of their own, so that all of them trade."""
+    submit(SetPhase("benchmark", None, Phase.PRE_OPEN))
+    dice = random.Random(1)
+    for _ in range(size // 2):
+        submit(order(Side.BUY, dice.randrange(size // 10), time_in_force=TimeInForce.DAY))
+        submit(order(Side.SELL, -dice.randrange(size // 10), time_in_force=TimeInForce.DAY))
+    return SetPhase("benchmark", None, Phase.OPEN), Trade, size // 2
+
+
+def _close(submit, order, size):
+    dice = random.Random(1)
+    for _ in range(size):
+        submit(order(Side.BUY, -dice.randrange(size // 10), time_in_force=TimeInForce.DAY))
+    return SetPhase("benchmark", None, Phase.CLOSED), Order, size
