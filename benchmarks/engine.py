@@ -15,6 +15,8 @@ from cornhill.model.market import PIPS_PER_TICK
 def measure(run):
     workload = generate(Shape(), run.sized(300_000, 2000))
     yield race("Engine: Exchange.submit", workload, run.sized(11, 1), goal=2)
+    work = "Engine: the same, with liquibook reporting its results too"
+    yield race(work, workload, run.sized(5, 1), listens=True)
 
     _check_decimals(workload)
     ours = (lambda: _decimal_driver(workload.open_exchange(), workload)), _decimals(workload.steps)

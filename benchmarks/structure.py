@@ -1,4 +1,4 @@
-"""The commands that move many orders at once. Each is timed at two sizes, to show its growth."""
+"""The commands that move many orders at once. Each is timed at three sizes, to show its growth."""
 
 import random
 import time
@@ -15,9 +15,8 @@ from cornhill.model.shape import Shape
 from cornhill.model.terms import OrderType, Peg, Phase, Side, TimeInForce
 
 MIDDLE = MIDDLE_TICKS * PIPS_PER_TICK
-TENTH = 10
-LINEAR = 2
-"""The most that the cost of each order may grow, from a tenth of the size to all of it."""
+LINEAR = 2.8
+"""The most that twice the orders may cost. It is midway, in ratio, between linear and quadratic."""
 
 
 def measure(run):
@@ -28,14 +27,13 @@ def measure(run):
         ("A close over {:,} day orders", _close, 100_000),
     ]:
         size, rounds = run.sized(size, 100), range(run.sized(5, 1))
-        small = [_milliseconds(prepare, size // TENTH) for _ in rounds]
-        large = [_milliseconds(prepare, size) for _ in rounds]
-        growth = min(large) / min(small)
-        verdict = "met" if growth <= LINEAR * TENTH else "missed"
-        beside = f"a tenth of it: {figure(small, 'ms')}"
-        yield Row(
-            work.format(size), figure(large, "ms"), beside, f"{growth:.1f}x", "linear", verdict
+        tenth, half, whole = (
+            [_milliseconds(prepare, size // part) for _ in rounds] for part in (10, 2, 1)
         )
+        growth = min(whole) / min(half)
+        beside = f"half: {figure(half, 'ms')}; a tenth: {figure(tenth, 'ms')}"
+        verdict = "linear", "met" if growth <= LINEAR else "missed"
+        yield Row(work.format(size), figure(whole, "ms"), beside, f"{growth:.1f}x half", *verdict)
 
 
 def _milliseconds(prepare, size):

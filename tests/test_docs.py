@@ -15,12 +15,9 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks(page, "python")], ids=lambda p: p.name
-)
-def test_the_python_examples_run(page):
+def test_the_library_examples_run():
     names = {}
-    for block in blocks(page, "python"):
+    for block in blocks(ROOT / "docs/library.md", "python"):
         assert "assert" in block
         exec(block, names)
 

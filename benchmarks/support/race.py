@@ -14,11 +14,11 @@ TURNS = 10
 """In each round. The machine's speed drifts within a second, and both sides should feel it."""
 
 
-def race(work, workload, rounds, peer_count=None, goal=None):
+def race(work, workload, rounds, peer_count=None, goal=None, listens=False):
     """The row for a workload. The peer runs only the first `peer_count` steps, if that is given."""
     check_trades(workload._replace(steps=workload.steps[:peer_count]))
     ours = partial(_our_driver, workload), workload.steps
-    return race_drivers(work, ours, workload, rounds, peer_count, goal)
+    return race_drivers(work, ours, workload, rounds, peer_count, goal, listens)
 
 
 def check_trades(workload):
@@ -38,9 +38,9 @@ def check_trades(workload):
     require(ours == theirs, f"our {len(ours)} trades differ from liquibook's {len(theirs)}")
 
 
-def race_drivers(work, ours, workload, rounds, peer_count=None, goal=None):
+def race_drivers(work, ours, workload, rounds, peer_count=None, goal=None, listens=False):
     """`ours` is (start, steps), where `start()` gives a function that runs some of the steps."""
-    sides = [ours, (partial(_peer_driver, workload), workload.steps[:peer_count])]
+    sides = [ours, (partial(_peer_driver, workload, listens), workload.steps[:peer_count])]
     sides = [(start, _split(steps)) for start, steps in sides]
     with frozen_heap():
         rates, peer_rates = zip(*(_round(sides) for _ in range(rounds)), strict=True)
@@ -85,8 +85,19 @@ def _our_driver(workload):
     return drive
 
 
-def _peer_driver(workload):
-    drive = Peer(workload).run
+class _Deaf(Listener):
+    """The least that a user needs to learn of fills: callbacks that do nothing."""
+
+    on_fill = Listener.on_accept
+
+
+def _peer_driver(workload, listens):
+    peer = Peer(workload)
+    if listens:
+        peer.listener = _Deaf()
+        for book in peer.books.values():
+            book.set_order_listener(peer.listener)
+    drive = peer.run
     drive(workload.filling)
     return drive
 
