@@ -21,7 +21,7 @@ from cornhill.model.orders import Cancel
 from cornhill.model.records import MAX_ACCOUNTS
 from cornhill.model.refusals import Refusal, refusal
 from cornhill.model.reporting import accepted, order_reports, outcome, rejection
-from cornhill.model.reports import Decision, OrderReport, Result
+from cornhill.model.reports import Decision, OrderReport, Problem, Result
 from cornhill.model.requests import AmendRequest, OrderRequest
 from cornhill.model.times import to_text
 from cornhill.store.queries import OrderById
@@ -86,6 +86,11 @@ class Desk:
         command = SetDeadMan(caller.account, caller.connection, timeout_ns)
         accepted(self.sequencer.submit(command, is_urgent=True), self.markets)
         return to_text(self.state.step.time_ns + timeout_ns) if timeout_ns else None
+
+    def told(self, refused: Refusal) -> Problem:
+        """The problem to answer an item or operation with, counted for the metrics."""
+        self.venue.monitor.refused(refused.problem.code)
+        return refused.problem
 
     async def find(self, caller: Caller, order_id: str | int) -> Order:
         """Any order that the account ever had: the store knows those that the core forgot."""

@@ -9,7 +9,7 @@ from typing import Any
 
 import structlog
 from aiohttp import WSCloseCode, web
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from cornhill.access.callers import OPERATING
 from cornhill.gateway.desk import Desk
@@ -27,6 +27,7 @@ from cornhill.gateway.rest import (
 )
 from cornhill.gateway.rest.api import Api
 from cornhill.gateway.rest.routing import Call, Route
+from cornhill.gateway.tracing import trace
 from cornhill.gateway.websocket.market import MarketStream
 from cornhill.gateway.websocket.ops import OpsStream
 from cornhill.gateway.websocket.private import PrivateStream
@@ -36,6 +37,7 @@ from cornhill.model.codes import Code
 from cornhill.model.refusals import Refusal, problem_report, refusal
 from cornhill.model.streams import Heartbeat
 from cornhill.model.times import to_text
+from cornhill.venue.monitor import trace_id
 from cornhill.venue.sequencer import QUEUE_SIZE
 from cornhill.venue.venue import Venue
 
@@ -80,6 +82,7 @@ class Gateway:
         }
         self.routes = [
             Route("GET", "/v1/health", None, self.get_health, reflects_state=False),
+            Route("GET", "/v1/health/ready", None, self.get_readiness, reflects_state=False),
             Route("GET", "/openapi.json", None, self.get_openapi, reflects_state=False),
             *market.routes,
             *orders.routes,
@@ -90,6 +93,7 @@ class Gateway:
             *limits.routes,
             *participants.routes,
             *phases.routes,
+            Route("GET", "/metrics", OPERATING, self.get_metrics, reflects_state=False),
             Route("GET", "/v1/admin/status", OPERATING, self.get_status, reflects_state=False),
         ]
         self._document = cache(lambda: openapi.document(self.routes, build.VERSION))
@@ -114,6 +118,18 @@ class Gateway:
             raise refusal(Code.RISK_UNAVAILABLE, "the exchange has stopped")
         return Health("ok", build.VERSION, build.IS_COMPILED, self._count_connections())
 
+    def get_readiness(self, call: Call) -> Health:
+        """200 while the exchange can take an order: it is not stopping, and its queue has room."""
+        if self._private.is_draining or self._venue.sequencer.queued() >= QUEUE_SIZE:
+            raise refusal(Code.RISK_UNAVAILABLE, "the exchange is stopping, or its queue is full")
+        return self.get_health(call)
+
+    def get_metrics(self, call: Call) -> bytes:
+        """Prometheus metrics."""
+        from cornhill.gateway.metrics import scrape  # most servers start without needing it
+
+        return scrape(self._venue.monitor, structs.asdict(self.get_status(call)))
+
     def get_openapi(self, call: Call) -> dict[str, Any]:
         """This document."""
         return self._document()
@@ -134,6 +150,7 @@ class Gateway:
         )
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        trace(request)
         handle = self._streams.get(request.rel_url.raw_path, self._api.handle)
         try:
             return await handle(request)
@@ -145,7 +162,7 @@ class Gateway:
             raise
         except Exception:
             # The path only: a query may hold a token.
-            log.exception("request failed", path=request.path)
+            log.exception("request failed", path=request.path, trace={"id": trace_id.get()})
             problem = problem_report(Code.OUTCOME_UNKNOWN, "the request hit a bug, which is logged")
         return await self._api.refuse(request, problem)
 

@@ -16,10 +16,12 @@ from cornhill.gateway.rest.requests import (
     receive_body,
 )
 from cornhill.gateway.rest.routing import Call, Route, Router
+from cornhill.gateway.tracing import REQUEST_ID
 from cornhill.model.codes import Code
 from cornhill.model.errors import CornhillError
 from cornhill.model.refusals import Refusal, problem_report, refusal
 from cornhill.model.reports import Problem
+from cornhill.venue.monitor import trace_id
 from cornhill.venue.venue import Venue
 
 _REVEALING = frozenset({404, 409, 422})
@@ -44,7 +46,7 @@ class Api:
                 body = request.content.read_nowait()
             self._admit(call, route)
             answer = self._run(call, route, arguments, body)
-            reply = encode(await answer if route.is_async else answer)
+            reply = route.encode(await answer if route.is_async else answer)
             if route.reflects_state:
                 await venue.durable()
             return web.Response(body=reply, headers=route.headers)
@@ -59,7 +61,8 @@ class Api:
                 await self._venue.durable()
             except Refusal as stopped:
                 problem = stopped.problem
-        headers = {"Content-Type": "application/problem+json"}
+        self._venue.monitor.refused(problem.code)
+        headers = {"Content-Type": "application/problem+json", REQUEST_ID: trace_id.get()}
         if problem.code is Code.UNAUTHENTICATED:
             headers["WWW-Authenticate"] = "Bearer"
         elif problem.code is Code.METHOD_NOT_ALLOWED:

@@ -67,6 +67,8 @@ def _operation(route: Route, schemas: dict[Any, Schema], components: dict[str, S
             "default": _response("A refusal", "application/problem+json", schemas[Problem]),
         },
     }
+    if route.answer is bytes:
+        operation["responses"]["200"] = _response("Success", "text/plain", {"type": "string"})
     if route.roles is not None:
         operation["security"] = [{"bearer": sorted(route.roles)}]
         parameters.append(ACCOUNT_HEADER)

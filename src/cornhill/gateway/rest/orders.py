@@ -83,11 +83,11 @@ def _place_item(call: Call, order: Raw) -> BatchItem:
     try:
         request = _read_order(order)
     except Refusal as refused:
-        return BatchItem(error=unreadable(call.caller, refused).problem)
+        return BatchItem(error=call.desk.told(unreadable(call.caller, refused)))
     try:
         result = call.desk.place(call.caller, request)
     except Refusal as refused:
-        return BatchItem(error=refused.problem)
+        return BatchItem(error=call.desk.told(refused))
     return BatchItem(result.order, result.fills)
 
 

@@ -15,7 +15,7 @@ from msgspec import Meta, Struct
 
 from cornhill.access.callers import OPERATING, Caller
 from cornhill.gateway.desk import Desk
-from cornhill.gateway.messages import reader
+from cornhill.gateway.messages import encode, reader
 from cornhill.model.codes import Code
 from cornhill.model.market import Market
 from cornhill.model.records import Role
@@ -29,6 +29,7 @@ Stored = TypeVar("Stored")
 Cursor = Annotated[int, Meta(ge=0, le=2**63 - 1, description="The `next` of the page before.")]
 
 _JSON = {hdrs.CONTENT_TYPE: "application/json"}
+_TEXT = {hdrs.CONTENT_TYPE: "text/plain; version=0.0.4; charset=utf-8"}
 _PRIVATE_JSON = _JSON | {hdrs.CACHE_CONTROL: "no-store"}
 
 
@@ -114,6 +115,9 @@ class Route:
         self.takes_form = self.body is not None and issubclass(self.body, Form)
         self.headers = _PRIVATE_JSON if self.takes_form else _JSON
         self.answer: Any = hints["return"]
+        self.encode: Callable[[Any], bytes] = encode
+        if self.answer is bytes:
+            self.headers, self.encode = _TEXT, bytes
         self.read_body = reader(self.body or Fields)
 
 

@@ -115,7 +115,7 @@ class Operations:
             try:
                 operation = _read_operation(document)
             except Refusal as refused:
-                self._send(_error(document, unreadable(caller, refused)))
+                self._send(_error(document, self._desk.told(unreadable(caller, refused))))
                 continue
             try:
                 self._send(self._answer(caller, operation))
@@ -123,7 +123,7 @@ class Operations:
                 if isinstance(operation, AmendOperation | CancelOperation):
                     refused = await self._desk.explain(caller, operation.order_id, refused)
                     caller = self._caller()  # its key may have been revoked meanwhile
-                self._send(Answer(operation.id, error=refused.problem))
+                self._send(Answer(operation.id, error=self._desk.told(refused)))
 
     def _answer(self, caller: Caller, operation: Operation) -> Answer | CheckAnswer | DeadManAnswer:
         desk = self._desk
@@ -145,8 +145,8 @@ class Operations:
         return Answer(operation.id, result.order, result.fills)
 
 
-def _error(document: Document, refused: Refusal) -> Answer | ErrorMessage:
+def _error(document: Document, problem: Problem) -> Answer | ErrorMessage:
     try:
-        return Answer(_read_id(document).id, error=refused.problem)
+        return Answer(_read_id(document).id, error=problem)
     except Refusal:
-        return ErrorMessage(refused.problem)
+        return ErrorMessage(problem)
