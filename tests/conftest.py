@@ -19,6 +19,24 @@ def serve(tmp_path):
         server.kill()
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    """A real PostgreSQL 18 of this test process's own."""
+    from tests.support.services import Postgres
+
+    with Postgres.running() as server:
+        yield server
+
+
+@pytest.fixture
+def bus():
+    """A real, empty Valkey."""
+    from tests.support.services import Bus
+
+    with Bus.running() as server:
+        yield server
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     return _strictly((yield))

@@ -11,7 +11,7 @@ BIGGEST = 2**63 - 1
 
 
 @pytest.fixture(scope="module")
-def trading(tmp_path_factory):
+def trading(tmp_path_factory, database):
     return Trading(tmp_path_factory.mktemp("candles"))
 
 

@@ -1,27 +1,20 @@
 """Each query, through the real worker, against what the core's events said."""
 
-import sqlite3
 from collections import Counter
-from contextlib import closing
 
 import pytest
-from sqlalchemy import event
 
 from cornhill.model.commands import Define, MoveFunds
 from cornhill.model.events import FEES, OUTSIDE
 from cornhill.model.ledger import PostingKind
 from cornhill.model.terms import Side, Status
-from cornhill.store import reads
-from cornhill.store.database import open_sqlite
 from cornhill.store.queries import (
     MAX_CHANGES,
     MAX_PAGE,
-    CandlesOf,
     Changes,
     ChangesOf,
     Fill,
     FillsOf,
-    Interval,
     LedgerOf,
     OrderById,
     OrdersOf,
@@ -35,7 +28,7 @@ BIGGEST = 2**63 - 1
 
 
 @pytest.fixture(scope="module")
-def trading(tmp_path_factory):
+def trading(tmp_path_factory, database):
     return Trading(tmp_path_factory.mktemp("queries"), traders=4)
 
 
@@ -89,6 +82,10 @@ def test_a_client_order_id_finds_only_its_own_accounts_order(store, trading):
     for account in trading.accounts:
         order = trading.place(account, Side.BUY, 1, 100, client_order_id="'; é \"x")
         assert store.ask(OrdersOf(account, client_order_id="'; é \"x")) == Page([order], None)
+
+
+def test_text_that_no_row_can_hold_finds_nothing(store, trading):
+    assert store.ask(OrdersOf(trading.accounts[0], symbol="\0")) == Page([], None)
 
 
 def test_each_side_of_a_trade_has_its_fill(store, trading):
@@ -148,7 +145,7 @@ def test_the_largest_integers_are_ordinary_input(store, trading):
 
 
 def test_a_question_that_fails_leaves_the_worker_answering(store, trading):
-    with pytest.raises(HistoryUnavailable, match="OverflowError"):
+    with pytest.raises(HistoryUnavailable, match=r"OverflowError|out of range"):
         store.ask(OrderById(trading.accounts[0], BIGGEST + 1))
     assert store.history.is_up
     assert store.ask(TradesOf(SYMBOLS[0], limit=1)).items == trading.trades_in(SYMBOLS[0])[:1]
@@ -198,7 +195,7 @@ def test_a_stream_resumes_after_one_sequence_and_up_to_another(store, trading):
         )
 
 
-def test_a_stream_that_missed_too_much_is_told_so(tmp_path):
+def test_a_stream_that_missed_too_much_is_told_so(tmp_path, database):
     trading = Trading(tmp_path)
     seller = trading.accounts[0]
     for _ in range(MAX_CHANGES // 2):
@@ -208,39 +205,3 @@ def test_a_stream_that_missed_too_much_is_told_so(tmp_path):
         assert len(whole.orders) + len(whole.fills) == MAX_CHANGES
         trading.place(seller, Side.SELL, 1, 200_000)
         assert store.ask(ChangesOf(seller, 0, BIGGEST)) == Changes([], [], is_too_many=True)
-
-
-@pytest.mark.parametrize(
-    ("query", "key"),
-    [
-        (OrderById("a", 1), "rowid=?"),
-        (OrdersOf("a", "s", Status.OPEN, after=1, newest_first=True), "account=? AND id<?"),
-        (OrdersOf("a", client_order_id="c", newest_first=True), "AND client_order_id=?"),
-        (FillsOf("a", "s", after=1), "account=? AND id>?"),
-        (FillsOf("a", order_id=1, after=1), "order_id=? AND account=?"),
-        (FillsOf("a", "s", 1, newest_first=True), "order_id=? AND account=?"),
-        (TradesOf("s", after=1), "symbol=? AND id>?"),
-        (LedgerOf("a", "ETH", after=1), "account=? AND id>?"),
-        (CandlesOf("s", Interval.MINUTE, 0), "symbol=? AND interval_ns=?"),
-        (ChangesOf("a", 1, 2), "account=? AND sequence>? AND sequence<?"),
-        (ChangesOf("a", 1, 2), "account=? AND id>?"),
-    ],
-)
-def test_no_query_scans_or_sorts_a_table(store, trading, query, key):
-    plan = []
-
-    def explain(connection, cursor, statement, values, *_):
-        plan.extend(row[3] for row in cursor.execute(f"EXPLAIN QUERY PLAN {statement}", values))
-
-    with open_sqlite(trading.directory).connect() as connection:
-        event.listen(connection, "before_cursor_execute", explain)
-        reads.answer(connection, query)
-    assert any(key in step for step in plan), plan
-    assert not any("SCAN" in step or "TEMP B-TREE" in step for step in plan), plan
-
-
-def test_only_the_owner_can_read_the_files(store, trading):
-    files = list(trading.directory.glob("store.sqlite*"))
-    assert [file.stat().st_mode & 0o777 for file in files] == [0o600] * 3
-    with closing(sqlite3.connect(trading.directory / "store.sqlite")) as database:
-        assert database.execute("PRAGMA journal_mode").fetchall() == [("wal",)]

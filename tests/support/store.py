@@ -4,11 +4,13 @@ import asyncio
 import os
 import random
 import subprocess
+import time
 from contextlib import contextmanager
 from decimal import Decimal
 
 import msgspec
 import uvloop
+from sqlalchemy import text
 
 from cornhill.core.engine import Engine
 from cornhill.journal.writer import FileJournal
@@ -20,6 +22,10 @@ from cornhill.model.orders import Amend, Cancel, Place
 from cornhill.model.records import account_id
 from cornhill.model.terms import Side, TimeInForce
 from cornhill.model.times import DAY_NS
+from cornhill.store import reads, schema
+from cornhill.store.database import open_store
+from cornhill.store.projection import Projection
+from cornhill.store.queries import EventsAfter, ReservationsOf
 from cornhill.venue.history import History
 
 BEGINNING_NS = 20_000 * DAY_NS
@@ -56,6 +62,7 @@ class Trading:
         self.sequence, self.time_ns = 0, BEGINNING_NS
         self.entries = []
         self.orders, self.balances, self.trades, self.trade_sequences = {}, {}, [], {}
+        self.order_changes = []
         self.accounts = [account_id(f"trader{number}") for number in range(traders)]
         limit = Limit(
             scope=Scope.DEFAULT, currency="DAI", notional=Decimal(10**15), open_orders=10**9
@@ -79,6 +86,7 @@ class Trading:
         self.entries.append(encode_entry(self.sequence, time_ns, command, events))
         for event in events:
             if isinstance(event, Order):
+                self.order_changes.append((self.orders.get(event.id), event))
                 self.orders[event.id] = event
             elif isinstance(event, Balance):
                 self.balances[event.account, event.asset] = event.total
@@ -161,18 +169,15 @@ class Asker:
         return self.run(start())
 
     def pages(self, query):
-        while True:
-            page = self.ask(query)
-            yield page
-            if page.next is None:
-                return
-            query = msgspec.structs.replace(query, after=page.next)
+        return pages(self.ask, query)
 
     def all(self, query):
         return [item for page in self.pages(query) for item in page.items]
 
     def until(self, condition):
+        deadline = time.monotonic() + 60
         while not condition():
+            assert time.monotonic() < deadline
             self.run(asyncio.sleep(0.01))
 
     def signal_worker(self, number):
@@ -196,3 +201,68 @@ def asking(trading):
             yield asker
         finally:
             runner.run(asker.history.stop())
+
+
+def pages(ask, query):
+    while True:
+        page = ask(query)
+        yield page
+        if page.next is None:
+            return
+        query = msgspec.structs.replace(query, after=page.next)
+
+
+# The store without its worker.
+
+
+@contextmanager
+def connected(directory):
+    engine = open_store(directory)
+    try:
+        with engine.connect() as connection:
+            yield connection
+    finally:
+        engine.dispose()
+
+
+@contextmanager
+def projecting(directory):
+    with connected(directory) as connection:
+        yield Projection(connection, directory)
+
+
+def catch_up(directory):
+    with projecting(directory) as store:
+        while store.advance():
+            pass
+
+
+def sql(directory, statement):
+    with connected(directory) as connection, connection.begin():
+        result = connection.execute(text(statement))
+        return result.all() if result.returns_rows else None
+
+
+def read_all(directory, query):
+    with connected(directory) as connection:
+        read = pages(lambda each: reads.answer(connection, each), query)
+        return [item for page in read for item in page.items]
+
+
+def contents(directory):
+    """Every derived row. Where runs of facts end depends on timing, so those are read as items."""
+    with connected(directory) as connection:
+        tables = {t.name: sorted(connection.execute(t.select())) for t in schema.DERIVED}
+    accounts = {row.account for row in tables["reservations"]}
+    return tables | {
+        "outbox": read_all(directory, EventsAfter(limit=1_000)),
+        "reservations": {a: read_all(directory, ReservationsOf(a, limit=1_000)) for a in accounts},
+    }
+
+
+def rebuilt_contents(directory):
+    with connected(directory) as connection, connection.begin():
+        for table in schema.DERIVED:
+            connection.execute(table.delete())
+    catch_up(directory)
+    return contents(directory)

@@ -1,21 +1,26 @@
-"""The database itself: opening it, migrating it and writing many rows at once."""
+"""The database itself: choosing it, migrating it and writing many rows at once.
+
+Every query is written for one environment. On SQLite the file holds no other; on PostgreSQL row
+security hides the others.
+"""
 
 import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import URL, Connection, Engine, NullPool, Table, create_engine, event
-from sqlalchemy.dialects import postgresql, sqlite
 
-from cornhill.model.errors import CornhillError
+from cornhill.store.errors import StoreRefused
 
 FILE_NAME = "store.sqlite"
 
+_MIGRATION_LOCK = int.from_bytes(b"cornhill")
 _PRAGMAS = [
     "journal_mode = WAL",
     "synchronous = NORMAL",  # a power cut may lose commits, which the journal gives again
@@ -26,8 +31,13 @@ _PRAGMAS = [
 ]
 
 
-class StoreRefused(CornhillError):
-    """Using this store would give wrong answers, and trying again will not help."""
+def open_store(directory: Path) -> Engine:
+    """The store of the environment that lives in `directory`."""
+    if url := os.environ.get("CORNHILL_DATABASE_URL"):
+        from cornhill.store.postgres import open_postgres  # its driver is slow to import
+
+        return open_postgres(url, directory.name)
+    return open_sqlite(directory)
 
 
 def open_sqlite(directory: Path) -> Engine:
@@ -36,7 +46,7 @@ def open_sqlite(directory: Path) -> Engine:
     engine = create_engine(
         URL.create("sqlite", database=str(path)),
         poolclass=NullPool,
-        connect_args={"timeout": 1, "isolation_level": None},
+        connect_args={"timeout": 5, "isolation_level": None},
     )
 
     @event.listens_for(engine, "connect")
@@ -49,41 +59,55 @@ def open_sqlite(directory: Path) -> Engine:
     return engine
 
 
+def is_shared(connection: Connection) -> bool:
+    """Whether this is PostgreSQL, where other environments have rows in the same tables."""
+    return connection.dialect.name == "postgresql"
+
+
 def migrate(connection: Connection) -> None:
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", "cornhill.store:migrations")
     known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
     with connection.begin():
+        if is_shared(connection):
+            connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
         found = MigrationContext.configure(connection).get_current_revision()
         if found is not None and found not in known:
-            raise refusal(connection, f"was written by a newer release (its schema is {found})")
+            problem = f"was written by a newer release (its schema is {found})"
+            raise refusal(connection, problem, "Run that release")
         command.upgrade(config, "head")
 
 
-def refusal(connection: Connection, problem: str) -> StoreRefused:
-    return StoreRefused(
-        f"{connection.engine.url.database} {problem}. Delete this file and any -wal and -shm "
-        "file beside it, and start again: history is then rebuilt from the journal."
-    )
+def refusal(connection: Connection, problem: str, fix: str) -> StoreRefused:
+    store = connection.engine.url.database or "this environment's store in PostgreSQL"
+    return StoreRefused(f"{store} {problem}. Nothing was changed. {fix}.")
 
 
 class Writer:
-    """Inserts tuples in a table's column order, by a statement that is compiled once.
+    """Inserts tuples in a table's column order, with amounts as text.
 
     A row whose key exists changes the `updating` columns, and is an error if there are none.
-    Values skip SQLAlchemy's conversions, so the driver's parameters must be positional.
     """
 
     def __init__(self, connection: Connection, table: Table, updating: Sequence[str] = ()) -> None:
-        insert = (sqlite if connection.dialect.name == "sqlite" else postgresql).insert(table)
-        if updating:
-            insert = insert.on_conflict_do_update(
-                index_elements=table.primary_key,
-                set_={name: insert.excluded[name] for name in updating},
-            )
+        quote = connection.dialect.identifier_preparer.quote
+        key = [column.name for column in table.primary_key]
+        if is_shared(connection):
+            # Row security rules out COPY, and one parameter costs far less than one for each value.
+            key = ["environment", *key]
+            types = [column.type.compile(connection.dialect).split()[0] for column in table.c]
+            values = ", ".join(f"(r ->> {index})::{type}" for index, type in enumerate(types))
+            source = f"SELECT {values} FROM jsonb_array_elements(%s::jsonb) r"
+        else:
+            source = f"VALUES ({', '.join('?' for _ in table.c)})"
         self._connection = connection
-        self._sql = str(insert.compile(connection))
+        self._sql = f"INSERT INTO {table.name} ({', '.join(map(quote, table.c.keys()))}) {source}"
+        if updating:
+            changes = ", ".join(f"{name} = excluded.{name}" for name in map(quote, updating))
+            self._sql += f" ON CONFLICT ({', '.join(map(quote, key))}) DO UPDATE SET {changes}"
 
     def write(self, rows: Sequence[tuple[object, ...]]) -> None:
-        if rows:
+        if rows and is_shared(self._connection):
+            self._connection.exec_driver_sql(self._sql, (msgspec.json.encode(rows).decode(),))
+        elif rows:
             self._connection.exec_driver_sql(self._sql, rows)

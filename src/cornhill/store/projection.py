@@ -8,21 +8,23 @@ from functools import partial
 from pathlib import Path
 
 import msgspec
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, delete, func, insert, select, update
 
 from cornhill.journal.frames import START, JournalError, Position
 from cornhill.journal.reader import durable_sequence, journal_id, read_frames
-from cornhill.model.entries import Change
-from cornhill.model.errors import CornhillError
 from cornhill.store import schema
 from cornhill.store.candles import newest_candle
 from cornhill.store.database import Writer, migrate, refusal
-from cornhill.store.queries import Candle
-from cornhill.store.rows import RowBuilder
-from cornhill.store.schema import cursor
+from cornhill.store.errors import StoreMoved, StoreRefused
+from cornhill.store.outbox import read_catalog, stored_sequence
+from cornhill.store.queries import Candle, Observed
+from cornhill.store.rows import Row, RowBuilder
+from cornhill.store.schema import cursor, limits, orders
 
 TRANSACTION_BYTES = 8 << 20
 """A transaction takes no more frames once it has this much: about 25,000 commands."""
+
+_IDS_PER_QUERY = 1_000
 
 
 class Projection:
@@ -34,19 +36,27 @@ class Projection:
         self._directory = directory
         migrate(connection)
         with connection.begin():
-            self._position, last_ledger_id = self._read_cursor()
-            definitions = [
-                Change(kind, key, msgspec.Raw(record))
-                for kind, key, record in connection.execute(select(schema.definitions))
-            ]
+            self._position, last_ledger_id, last_audit_id = self._read_cursor()
+            catalog = read_catalog(connection)
         self._check_position()
-        self._builder = RowBuilder(definitions, last_ledger_id, partial(newest_candle, connection))
+        self._builder = RowBuilder(
+            catalog,
+            last_ledger_id,
+            last_audit_id,
+            partial(newest_candle, connection),
+            self._stored_orders,
+        )
         self._definitions = Writer(connection, schema.definitions, updating=["record"])
-        self._orders = Writer(connection, schema.orders, updating=["status", "sequence", "record"])
+        self._limits = Writer(connection, limits, updating=["sequence", "record"])
+        self._orders = Writer(connection, orders, updating=["status", "sequence", "record"])
         self._trades = Writer(connection, schema.trades)
         self._fills = Writer(connection, schema.fills)
         self._ledger = Writer(connection, schema.ledger)
         self._candles = Writer(connection, schema.candles, updating=Candle.__struct_fields__[1:])
+        self._outbox = Writer(connection, schema.outbox)
+        self._reservations = Writer(connection, schema.reservations)
+        self._audit = Writer(connection, schema.audit)
+        self._observations = Writer(connection, schema.observations, updating=["count"])
 
     @property
     def sequence(self) -> int:
@@ -64,60 +74,101 @@ class Projection:
             self._commit(end)
         return size >= TRANSACTION_BYTES
 
+    def keep(self, observations: list[Observed]) -> None:
+        """In the caller's transaction. They go after the journal's end, where no reader is yet."""
+        end = durable_sequence(self._directory)
+        self._observations.write(
+            [(o.kind, o.id, end, o.time_ns, o.count, str(o.data, "utf-8")) for o in observations]
+        )
+
+    def check(self) -> None:
+        """In the caller's transaction. A dump can be restored under an open connection."""
+        if stored_sequence(self._connection) != self.sequence:
+            raise self._moved()
+
     def _commit(self, end: Position) -> None:
         with self._connection.begin():
             self._move_cursor(end)
             rows = self._builder.take()
-            self._definitions.write(rows.definitions)
+            self._definitions.write(list(rows.definitions.values()))
+            self._write_limits(rows.limits)
             self._orders.write(rows.orders)
             self._trades.write(rows.trades)
             self._fills.write(rows.fills)
             self._ledger.write(rows.ledger)
             self._candles.write(rows.candles)
+            self._outbox.write(rows.outbox)
+            self._reservations.write(rows.reservations)
+            self._audit.write(rows.audit)
         self._position = end
 
+    def _write_limits(self, rows: dict[str | None, Row | None]) -> None:
+        self._limits.write([row for row in rows.values() if row is not None])
+        for removed in [key for key, row in rows.items() if row is None]:
+            self._connection.execute(delete(limits).where(limits.c.key == removed))
+
+    def _stored_orders(self, ids: list[int]) -> list[str]:
+        newest = self._connection.scalar(select(func.max(orders.c.id))) or 0
+        ids = [id for id in ids if id <= newest]
+        records: list[str] = []
+        for start in range(0, len(ids), _IDS_PER_QUERY):
+            wanted = orders.c.id.in_(ids[start : start + _IDS_PER_QUERY])
+            records += self._connection.scalars(select(orders.c.record).where(wanted)).all()
+        return records
+
     def _move_cursor(self, end: Position) -> None:
+        values = _cursor_values(end, self._builder.last_ledger_id, self._builder.last_audit_id)
         moved = self._connection.execute(
-            update(cursor)
-            .where(cursor.c.sequence == self.sequence)
-            .values(_cursor_values(end, self._builder.last_ledger_id))
+            update(cursor).where(cursor.c.sequence == self.sequence).values(values)
         )
         if moved.rowcount != 1:
-            raise CornhillError(
-                f"the store's cursor is no longer at command {self.sequence}: something else has "
-                "written to the store. Nothing was changed. Run one server on a data directory."
-            )
+            raise self._moved()
 
-    def _read_cursor(self) -> tuple[Position, int]:
+    def _moved(self) -> StoreMoved:
+        return StoreMoved(
+            f"the store's cursor is no longer at command {self.sequence}: something else has "
+            "written to the store. Nothing was changed. Run one server for each environment."
+        )
+
+    def _read_cursor(self) -> tuple[Position, int, int]:
         ours = journal_id(self._directory)
         row = self._connection.execute(select(cursor)).one_or_none()
         if row is None:
-            self._connection.execute(
-                insert(cursor).values(journal_id=ours, **_cursor_values(START, 0))
-            )
-            return START, 0
+            first = _cursor_values(START, 0, 0)
+            self._connection.execute(insert(cursor).values(journal_id=ours, **first))
+            return START, 0, 0
         if row.journal_id != ours:
-            ids = f"{row.journal_id.hex()}, not {ours.hex()}"
-            raise refusal(self._connection, f"was built from another journal ({ids})")
-        return msgspec.json.decode(row.position, type=Position), row.last_ledger_id
+            raise refusal(
+                self._connection,
+                f"was built from another journal ({row.journal_id.hex()}, not {ours.hex()})",
+                "Use another store or environment name, or replace it with cornhill rebuild",
+            )
+        position = msgspec.json.decode(row.position, type=Position)
+        return position, row.last_ledger_id, row.last_audit_id
 
     def _check_position(self) -> None:
         durable = durable_sequence(self._directory)
         if self.sequence > durable:
             reach = f"it holds command {self.sequence} and the journal ends at {durable}"
-            raise refusal(self._connection, f"is ahead of the journal: {reach}")
+            raise self._refusal(f"is ahead of the journal: {reach}")
         try:
             read_frames(self._directory, self._position)
         except JournalError as error:
             if isinstance(error.__cause__, OSError):
                 raise  # the disk's fault, not the store's
             problem = f"does not match the journal at command {self.sequence}"
-            raise refusal(self._connection, problem) from error
+            raise self._refusal(problem) from error
+
+    def _refusal(self, problem: str) -> StoreRefused:
+        return refusal(self._connection, problem, "If the journal is right, run cornhill rebuild")
 
 
-def _cursor_values(position: Position, last_ledger_id: int) -> dict[str, object]:
+def _cursor_values(
+    position: Position, last_ledger_id: int, last_audit_id: int
+) -> dict[str, object]:
     return {
         "sequence": position.sequence,
         "position": msgspec.json.encode(position).decode(),
         "last_ledger_id": last_ledger_id,
+        "last_audit_id": last_audit_id,
     }

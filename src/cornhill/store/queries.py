@@ -5,11 +5,12 @@ lots, money in its asset's smallest unit, and a query's integers are from 0 to 2
 """
 
 from enum import StrEnum
-from typing import Final, Generic, TypeVar
+from typing import Annotated, Final, Generic, TypeVar
 
-from msgspec import Struct
+from msgspec import Meta, Raw, Struct
 
 from cornhill.model.events import Order, Trade
+from cornhill.model.inputs import END
 from cornhill.model.ledger import PostingKind
 from cornhill.model.terms import Status
 from cornhill.model.times import DAY_NS, HOUR_NS, MINUTE_NS
@@ -18,6 +19,15 @@ MAX_PAGE: Final = 1_000
 """The most items on one page, whatever the query's limit."""
 MAX_CHANGES: Final = 10_000
 """The most orders and fills, together, in one answer to `ChangesOf`."""
+
+RATE_TRIP: Final = "rate_trip"
+PUBLISHED_OBSERVATIONS: Final = {RATE_TRIP: "risk:guard:tripped"}
+"""The kinds of observation that are also events, with their names."""
+PUBLISHED_RECORDS: Final = {"limit": "risk:limit", "kill_switch": "risk:kill_switch"}
+"""The kinds of audited record whose changes are also events, with their service and resource."""
+
+EventId = Annotated[str, Meta(pattern=r"^[0-9]{1,18}(-[0-9]{1,19})?" + END)]
+"""A command's sequence, then a number that rises among that command's events."""
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -30,6 +40,11 @@ class Interval(StrEnum):
     HOUR = "1h"
     FOUR_HOURS = "4h"
     DAY = "1d"
+
+
+class Receiver(StrEnum):
+    BUS = "bus"
+    AUDIT = "audit"
 
 
 INTERVAL_NS: Final = {
@@ -88,6 +103,71 @@ class Changes(Struct, frozen=True):
     orders: list[Order]
     fills: list[Fill]
     is_too_many: bool
+
+
+# These answers are shown as they are, so their ids, times and amounts are already text.
+
+
+class EventPage(Struct, Generic[Item], frozen=True):
+    """Oldest first. `next` is null on the last page, and any item's id serves as `after` too."""
+
+    items: list[Item]
+    next: str | None
+
+
+class OutboxEvent(Struct, frozen=True, gc=False):
+    """`id` is its idempotency key."""
+
+    id: str
+    name: str
+    data: Raw
+
+
+class Reservation(Struct, frozen=True, gc=False):
+    """What one change of an order reserved, converted to spent credit and released."""
+
+    id: str
+    time: str
+    account: str
+    order_id: str
+    symbol: str
+    currency: str
+    reserved: str
+    converted: str
+    released: str
+
+
+class AuditEntry(Struct, frozen=True, gc=False):
+    """`before` and `after` are the record as the journal holds it, or null if there was none."""
+
+    id: str
+    sequence: int
+    time: str
+    actor: str
+    kind: str
+    key: str
+    before: Raw
+    after: Raw
+
+
+class Observation(Struct, frozen=True, gc=False):
+    """It happened `count` times in the second after `time`, which is the wall clock's."""
+
+    id: str
+    time: str
+    count: int
+    data: Raw
+
+
+class DeadLetter(Struct, frozen=True, gc=False):
+    """An event or audit entry that its receiver kept refusing."""
+
+    receiver: Receiver
+    id: str
+    time: str
+    reason: str
+    replaying: bool
+    item: Raw
 
 
 # Queries.
@@ -172,4 +252,71 @@ class ChangesOf(Query[Changes], frozen=True):
     until: int
 
 
-AnyQuery = OrderById | OrdersOf | FillsOf | TradesOf | LedgerOf | CandlesOf | DayOf | ChangesOf
+class AuditOf(Paged[Page[AuditEntry]], frozen=True):
+    """The cursor is an entry's id."""
+
+    actor: str | None = None
+    kind: str | None = None
+    key: str | None = None
+
+
+class ObservationsOf(Paged[Page[Observation]], frozen=True):
+    """The cursor is an observation's id."""
+
+    kind: str
+
+
+class DeadLettersOf(Paged[Page[DeadLetter]], frozen=True):
+    receiver: Receiver | None = None
+
+
+class EventsAfter(Query[EventPage[OutboxEvent]], frozen=True):
+    after: EventId = "0"
+    limit: int = 100
+
+
+class ReservationsOf(Query[EventPage[Reservation]], frozen=True):
+    account: str
+    order_id: int | None = None
+    after: EventId = "0"
+    limit: int = 100
+
+
+# The two queries that write. Asking either twice does no more than asking once.
+
+
+class Observed(Struct, array_like=True, gc=False):
+    kind: str
+    id: int
+    time_ns: int
+    count: int
+    data: Raw
+
+
+class Keep(Query[None], frozen=True):
+    observations: list[Observed]
+
+
+class Replay(Query[int], frozen=True):
+    """Have a receiver's dead letters, or one of them, sent again. Answers how many."""
+
+    receiver: Receiver
+    item_id: str | None = None
+
+
+Read = (
+    OrderById
+    | OrdersOf
+    | FillsOf
+    | TradesOf
+    | LedgerOf
+    | CandlesOf
+    | DayOf
+    | ChangesOf
+    | AuditOf
+    | ObservationsOf
+    | DeadLettersOf
+    | EventsAfter
+    | ReservationsOf
+)
+AnyQuery = Read | Keep | Replay

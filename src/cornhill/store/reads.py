@@ -8,27 +8,47 @@ from collections.abc import Callable
 from operator import attrgetter
 from typing import Any, TypeVar, assert_never
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, Table, select
+from msgspec import Raw
+from sqlalchemy import ColumnElement, Connection, Row, Select, Table, false, select
 
+from cornhill.model.times import to_text
 from cornhill.store.candles import candle_page, day_summary
+from cornhill.store.outbox import event_page, reservation_page
 from cornhill.store.queries import (
     MAX_CHANGES,
-    AnyQuery,
+    AuditEntry,
+    AuditOf,
     CandlesOf,
     Changes,
     ChangesOf,
     DayOf,
+    DeadLetter,
+    DeadLettersOf,
+    EventsAfter,
     Fill,
     FillsOf,
     LedgerEntry,
     LedgerOf,
+    Observation,
+    ObservationsOf,
     OrderById,
     OrdersOf,
     Page,
     Paged,
+    Read,
+    ReservationsOf,
     TradesOf,
 )
-from cornhill.store.schema import HAS_CLIENT_ORDER_ID, fills, ledger, orders, trades
+from cornhill.store.schema import (
+    HAS_CLIENT_ORDER_ID,
+    audit,
+    dead_letters,
+    fills,
+    ledger,
+    observations,
+    orders,
+    trades,
+)
 
 Item = TypeVar("Item")
 AnyRow = Row[*tuple[Any, ...]]
@@ -44,7 +64,7 @@ _LEDGER = select(*ledger.c[LedgerEntry.__struct_fields__])
 _record = attrgetter("record")
 
 
-def answer(connection: Connection, query: AnyQuery) -> object:
+def answer(connection: Connection, query: Read) -> object:
     match query:
         case OrderById():
             wanted = _equal(orders, account=query.account, id=query.order_id)
@@ -67,8 +87,25 @@ def answer(connection: Connection, query: AnyQuery) -> object:
             return day_summary(connection, query)
         case ChangesOf():
             return _changes(connection, query)
+        case AuditOf():
+            return audit_page(connection, query)
+        case ObservationsOf():
+            wanted = _equal(observations, kind=query.kind)
+            return _page(connection, query, select(observations).where(*wanted), _observation)
+        case DeadLettersOf():
+            wanted = _equal(dead_letters, receiver=query.receiver)
+            return _page(connection, query, select(dead_letters).where(*wanted), _dead_letter)
+        case EventsAfter():
+            return event_page(connection, query)
+        case ReservationsOf():
+            return reservation_page(connection, query)
         case _:
             assert_never(query)
+
+
+def audit_page(connection: Connection, query: AuditOf) -> Page[AuditEntry]:
+    wanted = _equal(audit, actor=query.actor, kind=query.kind, key=query.key)
+    return _page(connection, query, select(audit).where(*wanted), _audit_entry)
 
 
 def _orders_of(query: OrdersOf) -> Statement:
@@ -124,8 +161,26 @@ def _page(
 
 
 def _equal(table: Table, **values: object) -> list[ColumnElement[bool]]:
+    if any(isinstance(value, str) and "\0" in value for value in values.values()):
+        return [false()]  # no row holds a NUL, and PostgreSQL refuses even to look for one
     return [table.c[name] == value for name, value in values.items() if value is not None]
 
 
 def _fill(row: AnyRow) -> Fill:
     return Fill(row.record, is_maker=row.id % 2 == 1, sequence=row.sequence)
+
+
+def _audit_entry(row: AnyRow) -> AuditEntry:
+    id, sequence, time_ns, actor, kind, key, before, after = row
+    time = to_text(time_ns)
+    return AuditEntry(str(id), sequence, time, actor, kind, key, Raw(before), Raw(after))
+
+
+def _observation(row: AnyRow) -> Observation:
+    _, id, _, time_ns, count, data = row
+    return Observation(str(id), to_text(time_ns), count, Raw(data))
+
+
+def _dead_letter(row: AnyRow) -> DeadLetter:
+    receiver, item_id, time_ns, item, reason, is_replaying = row
+    return DeadLetter(receiver, item_id, to_text(time_ns), reason, is_replaying, Raw(item))

@@ -6,21 +6,27 @@ Every command passes through here, so this module is compiled and decodes only w
 from collections.abc import Callable
 from typing import Final, cast, final
 
+import msgspec
 from msgspec import Raw
 
 from cornhill.model.codec import decode_batch, decode_event
-from cornhill.model.definition import Asset, Listing
-from cornhill.model.entries import Change
+from cornhill.model.definition import Limit
+from cornhill.model.entries import Change, StoredEntry
 from cornhill.model.events import Order, Trade
 from cornhill.model.ledger import Posting, trade_postings, transfer_postings
-from cornhill.model.market import Market
-from cornhill.model.records import Transfer
+from cornhill.model.records import Audit, Transfer
+from cornhill.model.reservations import movement
 from cornhill.model.times import MINUTE_NS
-from cornhill.store.queries import INTERVAL_NS, Candle
+from cornhill.store.catalog import Catalog
+from cornhill.store.facts import Audited, Fact, Moved, Traded
+from cornhill.store.queries import INTERVAL_NS, PUBLISHED_RECORDS, Candle
 
 Row = tuple[object, ...]
 
+FACTS_PER_ROW: Final = 250
+
 _INTERVALS_NS: Final = list(INTERVAL_NS.values())
+_encode: Final = msgspec.json.Encoder().encode
 
 
 @final
@@ -28,12 +34,26 @@ class Rows:
     """What one transaction writes."""
 
     def __init__(self) -> None:
-        self.definitions: list[Row] = []
+        self.definitions: dict[tuple[str, str | None], Row] = {}
+        self.limits: dict[str | None, Row | None] = {}  # None for one that was removed
         self.orders: list[Row] = []
         self.trades: list[Row] = []
         self.fills: list[Row] = []
         self.ledger: list[Row] = []
         self.candles: list[Row] = []
+        self.outbox: list[Row] = []
+        self.reservations: list[Row] = []
+        self.audit: list[Row] = []
+
+
+@final
+class _OrderChange:
+    def __init__(self, order: Order, record: Raw, entry: StoredEntry, place: int) -> None:
+        self.order = order
+        self.record = record
+        self.sequence = entry.sequence
+        self.time_ns = entry.time_ns
+        self.place = place
 
 
 @final
@@ -42,31 +62,42 @@ class RowBuilder:
 
     def __init__(
         self,
-        definitions: list[Change],
+        catalog: Catalog,
         last_ledger_id: int,
+        last_audit_id: int,
         stored_candle: Callable[[str, int], Candle | None],
+        stored_orders: Callable[[list[int]], list[str]],
     ) -> None:
-        """`stored_candle` finds the newest candle of a symbol and an interval."""
+        """`stored_candle` finds the newest candle of a symbol and an interval.
+
+        `stored_orders` finds the records of those of some orders that earlier rows hold.
+        """
         self.last_ledger_id = last_ledger_id
+        self.last_audit_id = last_audit_id
+        self._catalog = catalog
         self._stored_candle = stored_candle
-        self._definitions = {(change.kind, change.key): change for change in definitions}
-        self._markets: dict[str, Market] = {}
+        self._stored_orders = stored_orders
         self._newest_candles: dict[tuple[str, int], Candle] = {}
         # Since the last `take`:
         self._rows = Rows()
-        self._orders: dict[str | None, Change] = {}
+        self._happened: list[_OrderChange | Fact] = []
+        self._orders: dict[int, _OrderChange] = {}  # the last change of each
         self._minutes: dict[tuple[str, int], Candle] = {}
 
     def add(self, payload: bytes) -> None:
         for entry in decode_batch(payload).entries:
-            for change in entry.changes:
+            for place, change in enumerate(entry.changes):
                 kind = change.kind
-                if not change.body:
+                if kind == "limit":
+                    self._rows.limits[change.key] = _limit_row(change, entry.sequence)
+                elif not change.body:
                     continue  # the core has forgotten the record; history does not
-                if kind == "order":
-                    self._orders[change.key] = change  # only its last state is ever decoded
+                elif kind == "order":
+                    self._add_order(change, entry, place)
                 elif kind == "trade":
-                    self._add_trade(change, entry.sequence)
+                    self._add_trade(change, entry.sequence, place)
+                elif kind == "audit":
+                    self._add_audit(change, entry, place)
                 elif kind == "transfer":
                     transfer = cast(Transfer, decode_event(change))
                     self._post(transfer_postings(transfer), transfer.time_ns, transfer.id)
@@ -76,23 +107,42 @@ class RowBuilder:
     def take(self) -> Rows:
         """The rows of every frame added since the last call."""
         rows = self._rows
-        rows.orders = [_order_row(change) for change in self._orders.values()]
+        facts, trails = self._facts()
+        rows.outbox = _runs((), facts)
+        for account, trail in trails.items():
+            rows.reservations += _runs((account,), trail)
+        rows.orders = [_order_row(last.order, last.record) for last in self._orders.values()]
         rows.candles = self._candle_rows()
-        self._rows, self._orders, self._minutes = Rows(), {}, {}
+        self._rows, self._happened, self._orders, self._minutes = Rows(), [], {}, {}
         return rows
 
-    def _add_trade(self, change: Change, sequence: int) -> None:
+    def _add_order(self, change: Change, entry: StoredEntry, place: int) -> None:
+        changed = _OrderChange(cast(Order, decode_event(change)), change.body, entry, place)
+        self._happened.append(changed)
+        self._orders[changed.order.id] = changed
+
+    def _add_trade(self, change: Change, sequence: int, place: int) -> None:
         trade = cast(Trade, decode_event(change))
         id, symbol, rows = trade.id, trade.symbol, self._rows
         rows.trades.append((id, symbol, sequence, _text(change.body)))
         rows.fills.append((trade.taker_account, 2 * id, id, trade.taker_order_id, symbol))
         rows.fills.append((trade.maker_account, 2 * id + 1, id, trade.maker_order_id, symbol))
-        self._post(trade_postings(trade, self._market(symbol)), trade.time_ns, str(id))
+        self._post(trade_postings(trade, self._catalog.market(symbol)), trade.time_ns, str(id))
+        self._happened.append(Traded(sequence, place, trade.time_ns, change.body))
 
         start_ns, pips = trade.time_ns - trade.time_ns % MINUTE_NS, trade.price_pips
         candle = Candle(start_ns, pips, pips, pips, pips, trade.quantity_lots, trade.value, 1)
         key = (symbol, start_ns)
         self._minutes[key] = extended(self._minutes.get(key), candle, start_ns)
+
+    def _add_audit(self, change: Change, entry: StoredEntry, place: int) -> None:
+        audit = cast(Audit, decode_event(change))
+        self.last_audit_id += 1
+        who = (self.last_audit_id, entry.sequence, entry.time_ns, _storable(audit.actor))
+        what = (audit.kind, _storable(audit.key), _text(audit.before), _text(audit.after))
+        self._rows.audit.append((*who, *what))
+        if audit.kind in PUBLISHED_RECORDS:
+            self._happened.append(Audited(entry.sequence, place, entry.time_ns, change.body))
 
     def _post(self, postings: list[Posting], time_ns: int, reference: str) -> None:
         for account, asset, amount, kind in postings:
@@ -102,17 +152,44 @@ class RowBuilder:
             )
 
     def _define(self, change: Change) -> None:
-        self._definitions[change.kind, change.key] = change
-        self._markets.clear()
-        self._rows.definitions.append((change.kind, change.key, _text(change.body)))
+        self._catalog.define(change)
+        name = (change.kind, change.key)
+        self._rows.definitions[name] = (*name, _text(change.body))
 
-    def _market(self, symbol: str) -> Market:
-        if symbol not in self._markets:
-            listing = cast(Listing, decode_event(self._definitions["market", symbol]))
-            base = cast(Asset, decode_event(self._definitions["asset", listing.base]))
-            quote = cast(Asset, decode_event(self._definitions["asset", listing.quote]))
-            self._markets[symbol] = Market(listing, base, quote)
-        return self._markets[symbol]
+    def _facts(self) -> tuple[list[Fact], dict[str, list[Fact]]]:
+        """Every fact in order, and each account's movements."""
+        stored = [stored_order(record) for record in self._stored_orders(list(self._orders))]
+        previous = {order.id: order for order in stored}
+        facts: list[Fact] = []
+        trails: dict[str, list[Fact]] = {}
+        for happened in self._happened:
+            if not isinstance(happened, _OrderChange):
+                facts.append(happened)
+                continue
+            order = happened.order
+            moved = self._moved(previous.get(order.id), happened)
+            previous[order.id] = order
+            if moved is not None:
+                facts.append(moved)
+                trails.setdefault(order.terms.account, []).append(moved)
+        return facts, trails
+
+    def _moved(self, before: Order | None, change: _OrderChange) -> Moved | None:
+        order, terms = change.order, change.order.terms
+        reserved, converted, released = movement(before, order, self._catalog.market(terms.symbol))
+        if not (reserved or converted or released):
+            return None
+        return Moved(
+            change.sequence,
+            change.place,
+            change.time_ns,
+            order.id,
+            terms.account,
+            terms.symbol,
+            reserved,
+            converted,
+            released,
+        )
 
     def _candle_rows(self) -> list[Row]:
         """Exchange time never goes back, so only the newest candle of a series can change."""
@@ -146,8 +223,27 @@ def flat(start_ns: int, price_pips: int) -> Candle:
     return Candle(start_ns, price_pips, price_pips, price_pips, price_pips, 0, 0, 0)
 
 
-def _order_row(change: Change) -> Row:
-    order = cast(Order, decode_event(change))
+def stored_order(record: str) -> Order:
+    return cast(Order, decode_event(Change("order", None, Raw(record))))
+
+
+def _runs(key: Row, facts: list[Fact]) -> list[Row]:
+    rows: list[Row] = []
+    for start in range(0, len(facts), FACTS_PER_ROW):
+        run = facts[start : start + FACTS_PER_ROW]
+        rows.append((*key, run[-1].sequence, run[-1].place, _encode(run).decode()))
+    return rows
+
+
+def _limit_row(change: Change, sequence: int) -> Row | None:
+    limit = decode_event(change)
+    if not isinstance(limit, Limit):
+        return None
+    scope = (str(limit.scope), limit.id or "", limit.currency)
+    return (change.key, *scope, sequence, _text(change.body))
+
+
+def _order_row(order: Order, record: Raw) -> Row:
     terms = order.terms
     return (
         order.id,
@@ -156,7 +252,7 @@ def _order_row(change: Change) -> Row:
         terms.client_order_id,
         str(order.status),
         order.sequence,
-        _text(change.body),
+        _text(record),
     )
 
 
@@ -177,3 +273,8 @@ def _candle_row(symbol: str, interval_ns: int, candle: Candle) -> Row:
 
 def _text(body: Raw) -> str:
     return str(body, "utf-8")
+
+
+def _storable(text: str) -> str:
+    """PostgreSQL's text cannot hold a NUL, and an outside issuer may put one in a subject."""
+    return text.replace("\0", "\ufffd")

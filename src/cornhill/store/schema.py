@@ -3,12 +3,16 @@
 A `record` column holds a whole record as the journal does; the columns beside it are for searching.
 Each index that begins with the account costs one page for each active account in every
 transaction, which is most of the cost of writing: add none lightly.
+
+On PostgreSQL every table, key and index also begins with `environment`. Row security fills that
+column in and filters by it, so no query names it: see `migrations.tables`.
 """
 
 from typing import Any
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
     Dialect,
     Index,
@@ -43,6 +47,9 @@ class Amount(TypeDecorator[int]):
 RowId = BigInteger().with_variant(Integer(), "sqlite")
 """SQLite keeps rows in the order of their key only if its type is spelled INTEGER."""
 
+Word = Text().with_variant(Text(collation="C"), "postgresql")
+"""Text in a key or an index, which is compared byte by byte."""
+
 
 def _key(name: str, kind: Any) -> Column[Any]:
     return Column(name, kind, primary_key=True, autoincrement=False)
@@ -61,13 +68,14 @@ cursor = Table(
     _value("sequence", BigInteger),
     _value("position", Text),
     _value("last_ledger_id", BigInteger),
+    _value("last_audit_id", BigInteger),
 )
 
 definitions = Table(
     "definitions",
     metadata,
-    _key("kind", Text),
-    _key("key", Text),
+    _key("kind", Word),
+    _key("key", Word),
     _value("record", Text),
 )
 
@@ -77,9 +85,9 @@ orders = Table(
     "orders",
     metadata,
     _key("id", RowId),
-    _value("account", Text),
-    _value("symbol", Text),
-    _value("client_order_id", Text),
+    _value("account", Word),
+    _value("symbol", Word),
+    _value("client_order_id", Word),
     _value("status", Text),
     _value("sequence", BigInteger),
     _value("record", Text),
@@ -99,7 +107,7 @@ trades = Table(
     "trades",
     metadata,
     _key("id", RowId),
-    _value("symbol", Text),
+    _value("symbol", Word),
     _value("sequence", BigInteger),
     _value("record", Text),
     Index("trades_by_symbol", "symbol", "id"),
@@ -110,11 +118,11 @@ trades = Table(
 fills = Table(
     "fills",
     metadata,
-    _key("account", Text),
+    _key("account", Word),
     _key("id", BigInteger),
     _value("trade_id", BigInteger),
     _value("order_id", BigInteger),
-    _value("symbol", Text),
+    _value("symbol", Word),
     # Unless it holds every column, SQLite would rather read all of the account's fills.
     Index("fills_by_order", "order_id", "account", "id", "trade_id", "symbol"),
     sqlite_with_rowid=False,
@@ -123,12 +131,12 @@ fills = Table(
 ledger = Table(
     "ledger",
     metadata,
-    _key("account", Text),
+    _key("account", Word),
     _key("id", BigInteger),
     _value("time_ns", BigInteger),
     _value("asset", Text),
     _value("amount", Amount),
-    _value("kind", Text),
+    _value("kind", Word),
     _value("reference", Text),
     sqlite_with_rowid=False,
 )
@@ -137,7 +145,7 @@ ledger = Table(
 candles = Table(
     "candles",
     metadata,
-    _key("symbol", Text),
+    _key("symbol", Word),
     _key("interval_ns", BigInteger),
     _key("start_ns", BigInteger),
     _value("open_pips", Amount),
@@ -148,4 +156,84 @@ candles = Table(
     _value("value", Amount),
     _value("trades", BigInteger),
     sqlite_with_rowid=False,
+)
+
+# The limits in force. The default's `id` is empty.
+limits = Table(
+    "limits",
+    metadata,
+    _key("key", Word),
+    _value("scope", Text),
+    _value("id", Text),
+    _value("currency", Text),
+    _value("sequence", BigInteger),
+    _value("record", Text),
+)
+
+# These two hold runs of `facts`, each under the sequence and place of its last one.
+outbox = Table(
+    "outbox",
+    metadata,
+    _key("sequence", BigInteger),
+    _key("place", BigInteger),
+    _value("facts", Text),
+)
+
+reservations = Table(
+    "reservations",
+    metadata,
+    _key("account", Word),
+    _key("sequence", BigInteger),
+    _key("place", BigInteger),
+    _value("facts", Text),
+)
+
+audit = Table(
+    "audit",
+    metadata,
+    _key("id", RowId),
+    _value("sequence", BigInteger),
+    _value("time_ns", BigInteger),
+    _value("actor", Text),
+    _value("kind", Word),
+    _value("key", Word),
+    _value("before", Text),
+    _value("after", Text),
+    Index("audit_by_kind", "kind", "id"),
+)
+
+DERIVED = list(metadata.tables.values())
+"""The tables above come from the journal alone. Those below exist nowhere else."""
+
+# `sequence` is that of the last durable command when the row was written.
+observations = Table(
+    "observations",
+    metadata,
+    _key("kind", Word),
+    _key("id", BigInteger),
+    _value("sequence", BigInteger),
+    _value("time_ns", BigInteger),
+    _value("count", BigInteger),
+    _value("data", Text),
+    Index("observations_by_sequence", "kind", "sequence", "id"),
+)
+
+deliveries = Table(
+    "deliveries",
+    metadata,
+    _key("receiver", Word),
+    _value("last_id", Text),
+)
+
+# `id` is the time of the last refusal.
+dead_letters = Table(
+    "dead_letters",
+    metadata,
+    _key("receiver", Word),
+    _key("item_id", Word),
+    _value("id", BigInteger),
+    _value("item", Text),
+    _value("reason", Text),
+    _value("is_replaying", Boolean),
+    Index("dead_letters_by_id", "id"),
 )

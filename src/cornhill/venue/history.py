@@ -6,6 +6,9 @@ Nothing here blocks the event loop or imports SQLAlchemy.
 
 import asyncio
 import itertools
+import math
+import os
+import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -20,13 +23,19 @@ from cornhill.model.codec import decode_event
 from cornhill.model.entries import Change
 from cornhill.model.errors import CornhillError
 from cornhill.model.events import Order, Trade
-from cornhill.store.queries import Answer, Query
+from cornhill.store.queries import Answer, Keep, ObservationsOf, Query, Receiver, Replay
+from cornhill.venue.observations import Observations
+from cornhill.venue.relays import Endpoint, Relay
 from cornhill.venue.workers import Supervisor
 
 PATIENCE_SECONDS = 5.0
 START_SECONDS = 30.0
 """How long start-up waits for a worker that neither accepts the store, refuses it nor fails."""
 MAX_QUESTIONS = 512
+KEEP_SECONDS = 0.25
+"""How often observations go to the store."""
+LAST_WORDS_SECONDS = 1.0
+"""How long a stop waits for the store to take the last observations."""
 
 
 class HistoryUnavailable(CornhillError):
@@ -59,6 +68,14 @@ class Refusal(Struct, tag=True):
     reason: str
 
 
+class RelayStatus(Struct):
+    """`lag` counts confirmed commands that the relay has yet to deal with."""
+
+    up: bool
+    lag: int
+    dead_letters: int
+
+
 class _Asked(NamedTuple):
     line: bytes
     reply: asyncio.Future[Reply]
@@ -66,10 +83,19 @@ class _Asked(NamedTuple):
 
 class History:
     def __init__(self, directory: Path) -> None:
+        """Raises `CornhillError` if a setting of the outbox or of a receiver is wrong."""
+        _check_prefix()
         self.sequence = 0
         """The last command in the store, as last heard."""
         self.is_up = False
+        self.observations = Observations()
+        self.observe = self.observations.observe
+        self.news = asyncio.Event()
+        """Set, and replaced, when the store next gains commands or observations."""
+        self._relays = {each: Relay(each, directory) for each in Receiver if Endpoint.of(each)}
         self._directory = directory
+        self._keeper: asyncio.Task[None] | None = None
+        self._keeping = asyncio.Lock()
         self._worker: Supervisor | None = None
         self._has_reported = asyncio.Event()
         self._refusal: str | None = None
@@ -84,6 +110,7 @@ class History:
             on_line=self._hear,
             on_exit=self._lose_worker,
         )
+        self._keeper = asyncio.create_task(self._keep_regularly())
         with suppress(TimeoutError):
             await asyncio.wait_for(self._has_reported.wait(), START_SECONDS)
         if self._refusal is not None:
@@ -91,27 +118,70 @@ class History:
             raise CornhillError(self._refusal)
 
     async def stop(self) -> None:
+        if self._keeper is not None:
+            self._keeper.cancel()
+        self.observations.end_counts(math.inf)
+        if self.is_up:
+            with suppress(TimeoutError, HistoryUnavailable):
+                await asyncio.wait_for(self._keep(), LAST_WORDS_SECONDS)
         worker, self._worker = self._worker, None
         self.is_up = False
         for id in list(self._unanswered):
             self._settle(Reply(id, failure="the exchange is stopping"))
+        for relay in self._relays.values():
+            await relay.stop()
         if worker is not None:
             await worker.stop()
+
+    def relays(self, sequence: int) -> dict[Receiver, RelayStatus]:
+        """Each receiver that has an address, measured against the durable command `sequence`."""
+        return {
+            receiver: RelayStatus(
+                relay.is_up,
+                max(sequence - relay.delivered.sequence, 0),
+                relay.delivered.dead_letters,
+            )
+            for receiver, relay in self._relays.items()
+        }
 
     async def ask(self, query: Query[Answer], sequence: int) -> Answer:
         """Answer as of the durable command `sequence` or later, or raise `HistoryUnavailable`."""
         try:
             async with asyncio.timeout(PATIENCE_SECONDS):
+                if isinstance(query, ObservationsOf):
+                    await self._keep()
                 reply = await self._put(query, sequence)
         except TimeoutError:
             state = f"at command {self.sequence} of {sequence}" if self.is_up else "down"
             raise _unavailable(f"the store gave no answer in time and is {state}") from None
-        if reply.failure is not None:
-            raise _unavailable(reply.failure)
-        answer: Answer = _answer_reader(type(query))(reply.answer)
+        if isinstance(query, Replay):
+            self._announce()
+        answer: Answer = _answer_reader(type(query))(reply)
         return answer
 
-    async def _put(self, query: Query[Any], sequence: int) -> Reply:
+    async def _keep_regularly(self) -> None:
+        while True:
+            await asyncio.sleep(KEEP_SECONDS)
+            with suppress(HistoryUnavailable):
+                await self._keep()
+
+    async def _keep(self) -> None:
+        """Hand the waiting observations to the store. Those that it has already are not doubled."""
+        async with self._keeping:
+            self.observations.end_counts(time.monotonic())
+            if waiting := self.observations.waiting[:]:
+                await self._put(Keep(waiting), 0)
+                self.observations.confirm(waiting[-1].id)
+                self._announce()
+
+    def _announce(self) -> None:
+        self.news.set()
+        self.news = asyncio.Event()
+        if self._worker is not None:
+            for relay in self._relays.values():
+                relay.wake()
+
+    async def _put(self, query: Query[Any], sequence: int) -> Raw:
         if self._worker is None:
             raise _unavailable("the store is not running")
         if len(self._unanswered) >= MAX_QUESTIONS:
@@ -122,11 +192,14 @@ class History:
         if self.is_up:
             self._worker.send(line)
         try:
-            return await asked.reply
+            reply = await asked.reply
         finally:
             # A question that the worker holds keeps its room even if its asker has left.
             if not self.is_up:
                 self._unanswered.pop(id, None)
+        if reply.failure is not None:
+            raise _unavailable(reply.failure)
+        return reply.answer
 
     def _hear(self, line: bytes) -> None:
         match _read_message(line):
@@ -135,6 +208,7 @@ class History:
             case Progress(sequence):
                 self.sequence = sequence
                 self._gain_worker()
+                self._announce()
             case Refusal(reason):
                 self._refusal = reason
         self._has_reported.set()
@@ -160,6 +234,11 @@ class History:
 
 def to_line(message: Question | Reply | Progress | Refusal) -> bytes:
     return msgspec.json.encode(message) + b"\n"
+
+
+def _check_prefix() -> None:
+    if not re.fullmatch(r"[A-Za-z0-9_.-]{0,64}", os.environ.get("CORNHILL_EVENT_PREFIX", "")):
+        raise CornhillError("CORNHILL_EVENT_PREFIX is up to 64 letters, digits, _, . and -")
 
 
 def _unavailable(cause: str) -> HistoryUnavailable:

@@ -1,7 +1,7 @@
 """The store's worker: it follows the journal into SQL and answers the questions of `History`.
 
 A fault while writing ends the process, and the next worker carries on from the store's cursor. A
-fault while reading fails only that question.
+fault while reading fails only that question, unless the store is gone or has been replaced.
 """
 
 import gc
@@ -14,11 +14,14 @@ from queue import Empty
 
 import msgspec
 from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError
 
 from cornhill.store import reads
-from cornhill.store.database import StoreRefused, open_sqlite
+from cornhill.store.database import open_store
+from cornhill.store.deliveries import mark_for_replay
+from cornhill.store.errors import StoreMoved, StoreRefused
 from cornhill.store.projection import Projection
-from cornhill.store.queries import AnyQuery
+from cornhill.store.queries import AnyQuery, Keep, Replay
 from cornhill.venue.history import Progress, Question, Refusal, Reply, to_line
 from cornhill.venue.workers import Inbox, one_line, work
 
@@ -30,6 +33,8 @@ BUSY_SECONDS = 0.5
 BUSY_COMMANDS = 500
 EAGER_SECONDS = 0.002
 """How often to look while a question waits for a command that cannot be read yet."""
+CHECK_SECONDS = 2.0
+"""How often to make sure of the store, so that an outage is mended even while nothing happens."""
 
 _read_question = msgspec.json.Decoder(Question).decode
 _read_query = msgspec.json.Decoder(AnyQuery).decode
@@ -37,26 +42,31 @@ _read_query = msgspec.json.Decoder(AnyQuery).decode
 
 def main(inbox: Inbox) -> None:
     directory = Path(sys.argv[1])
-    with open_sqlite(directory).connect() as connection:
-        try:
+    try:
+        with open_store(directory).connect() as connection:
             projection = Projection(connection, directory)
-        except StoreRefused as refusal:
-            _tell(Refusal(str(refusal)))
-            raise
-        _tell(Progress(projection.sequence))
-        os.nice(NICENESS)  # only now, because the server's start-up has been waiting
-        gc.set_threshold(100_000)  # a transaction's rows live briefly and form no cycles
-        _serve(inbox, projection, connection)
+            _tell(Progress(projection.sequence))
+            os.nice(NICENESS)  # only now, because the server's start-up has been waiting
+            gc.set_threshold(100_000)  # a transaction's rows live briefly and form no cycles
+            _serve(inbox, projection, connection)
+    except StoreRefused as refusal:
+        _tell(Refusal(str(refusal)))
+        raise
 
 
 def _serve(inbox: Inbox, projection: Projection, connection: Connection) -> None:
     waiting: list[Question] = []
+    checked_at = time.monotonic()
     while True:
+        if time.monotonic() - checked_at > CHECK_SECONDS:
+            checked_at = time.monotonic()
+            with connection.begin():
+                projection.check()
         before = projection.sequence
         is_behind = projection.advance()
         if projection.sequence != before:
             _tell(Progress(projection.sequence))
-        waiting = [each for each in waiting if not _settle(each, projection.sequence, connection)]
+        waiting = [each for each in waiting if not _settle(each, projection, connection)]
         if is_behind:
             pause = 0.0
         elif waiting:
@@ -75,24 +85,40 @@ def _receive(inbox: Inbox, timeout_seconds: float) -> list[Question]:
     return questions
 
 
-def _settle(question: Question, sequence: int, connection: Connection) -> bool:
+def _settle(question: Question, projection: Projection, connection: Connection) -> bool:
     """Reply, unless the question should wait for the store to get further."""
     if time.monotonic() > question.deadline:
-        _tell(Reply(question.id, failure=f"the store is late, at command {sequence}"))
-    elif question.sequence <= sequence:
-        _tell(_answer(question, connection))
+        _tell(Reply(question.id, failure=f"the store is late, at command {projection.sequence}"))
+    elif question.sequence <= projection.sequence:
+        _tell(_reply(question, projection, connection))
     else:
         return False
     return True
 
 
-def _answer(question: Question, connection: Connection) -> Reply:
+def _reply(question: Question, projection: Projection, connection: Connection) -> Reply:
     try:
         with connection.begin():
-            answer = reads.answer(connection, _read_query(question.query))
+            answer = _answer(_read_query(question.query), projection, connection)
+    except StoreMoved:
+        raise
     except Exception as error:
+        if isinstance(error, DBAPIError) and error.connection_invalidated:
+            raise  # the server puts the question to the next worker
         return Reply(question.id, failure=one_line(error))
     return Reply(question.id, msgspec.Raw(msgspec.json.encode(answer)))
+
+
+def _answer(query: AnyQuery, projection: Projection, connection: Connection) -> object:
+    match query:
+        case Keep():
+            projection.keep(query.observations)
+            return None
+        case Replay():
+            return mark_for_replay(connection, query)
+        case _:
+            projection.check()
+            return reads.answer(connection, query)
 
 
 def _tell(message: Reply | Progress | Refusal) -> None:

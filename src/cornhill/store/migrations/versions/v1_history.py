@@ -1,92 +1,116 @@
-"""Orders, trades, fills, ledger entries and candles."""
+"""Trading's history, the outbox, the audit journal, and what lives only in SQL."""
 
-import sqlalchemy as sa
-from alembic import op
+from sqlalchemy import BigInteger, Boolean, LargeBinary, Text
 
-from cornhill.store.schema import Amount, RowId
+from cornhill.store.migrations.tables import create_index, create_table
+from cornhill.store.schema import Amount, RowId, Word
 
 revision = "1"
 down_revision = None
 
 
 def upgrade() -> None:
-    op.create_table(
+    create_table(
         "cursor",
-        sa.Column("journal_id", sa.LargeBinary, primary_key=True),
-        sa.Column("sequence", sa.BigInteger, nullable=False),
-        sa.Column("position", sa.Text, nullable=False),
-        sa.Column("last_ledger_id", sa.BigInteger, nullable=False),
+        {"journal_id": LargeBinary},
+        {
+            "sequence": BigInteger,
+            "position": Text,
+            "last_ledger_id": BigInteger,
+            "last_audit_id": BigInteger,
+        },
     )
-    op.create_table(
-        "definitions",
-        sa.Column("kind", sa.Text, primary_key=True),
-        sa.Column("key", sa.Text, primary_key=True),
-        sa.Column("record", sa.Text, nullable=False),
-    )
+    create_table("definitions", {"kind": Word, "key": Word}, {"record": Text})
+    _orders_and_trades()
+    _ledger_and_candles()
+    _risk_and_audit()
+    _observations_and_deliveries()
 
-    op.create_table(
+
+def _orders_and_trades() -> None:
+    create_table(
         "orders",
-        sa.Column("id", RowId, primary_key=True, autoincrement=False),
-        sa.Column("account", sa.Text, nullable=False),
-        sa.Column("symbol", sa.Text, nullable=False),
-        sa.Column("client_order_id", sa.Text, nullable=False),
-        sa.Column("status", sa.Text, nullable=False),
-        sa.Column("sequence", sa.BigInteger, nullable=False),
-        sa.Column("record", sa.Text, nullable=False),
+        {"id": RowId},
+        {
+            "account": Word,
+            "symbol": Word,
+            "client_order_id": Word,
+            "status": Text,
+            "sequence": BigInteger,
+            "record": Text,
+        },
     )
-    op.create_index("orders_by_account", "orders", ["account", "id"])
-    op.create_index("orders_by_change", "orders", ["account", "sequence"])
-    op.create_index(
-        "orders_by_client_order_id",
-        "orders",
-        ["account", "client_order_id", "id"],
-        sqlite_where=sa.text("client_order_id <> ''"),
-        postgresql_where=sa.text("client_order_id <> ''"),
-    )
+    create_index("orders_by_account", "orders", "account", "id")
+    create_index("orders_by_change", "orders", "account", "sequence")
+    columns = ["account", "client_order_id", "id"]
+    create_index("orders_by_client_order_id", "orders", *columns, where="client_order_id <> ''")
 
-    op.create_table(
-        "trades",
-        sa.Column("id", RowId, primary_key=True, autoincrement=False),
-        sa.Column("symbol", sa.Text, nullable=False),
-        sa.Column("sequence", sa.BigInteger, nullable=False),
-        sa.Column("record", sa.Text, nullable=False),
-    )
-    op.create_index("trades_by_symbol", "trades", ["symbol", "id"])
-    op.create_index("trades_by_sequence", "trades", ["sequence", "id"])
+    create_table("trades", {"id": RowId}, {"symbol": Word, "sequence": BigInteger, "record": Text})
+    create_index("trades_by_symbol", "trades", "symbol", "id")
+    create_index("trades_by_sequence", "trades", "sequence", "id")
 
-    op.create_table(
+    create_table(
         "fills",
-        sa.Column("account", sa.Text, primary_key=True),
-        sa.Column("id", sa.BigInteger, primary_key=True),
-        sa.Column("trade_id", sa.BigInteger, nullable=False),
-        sa.Column("order_id", sa.BigInteger, nullable=False),
-        sa.Column("symbol", sa.Text, nullable=False),
+        {"account": Word, "id": BigInteger},
+        {"trade_id": BigInteger, "order_id": BigInteger, "symbol": Word},
         sqlite_with_rowid=False,
     )
-    op.create_index("fills_by_order", "fills", ["order_id", "account", "id", "trade_id", "symbol"])
+    create_index("fills_by_order", "fills", "order_id", "account", "id", "trade_id", "symbol")
 
-    op.create_table(
+
+def _ledger_and_candles() -> None:
+    create_table(
         "ledger",
-        sa.Column("account", sa.Text, primary_key=True),
-        sa.Column("id", sa.BigInteger, primary_key=True),
-        sa.Column("time_ns", sa.BigInteger, nullable=False),
-        sa.Column("asset", sa.Text, nullable=False),
-        sa.Column("amount", Amount, nullable=False),
-        sa.Column("kind", sa.Text, nullable=False),
-        sa.Column("reference", sa.Text, nullable=False),
+        {"account": Word, "id": BigInteger},
+        {"time_ns": BigInteger, "asset": Text, "amount": Amount, "kind": Word, "reference": Text},
         sqlite_with_rowid=False,
     )
-    op.create_table(
+    amounts = ["open_pips", "high_pips", "low_pips", "close_pips", "quantity_lots", "value"]
+    create_table(
         "candles",
-        sa.Column("symbol", sa.Text, primary_key=True),
-        sa.Column("interval_ns", sa.BigInteger, primary_key=True),
-        sa.Column("start_ns", sa.BigInteger, primary_key=True),
-        sa.Column("open_pips", Amount, nullable=False),
-        sa.Column("high_pips", Amount, nullable=False),
-        sa.Column("low_pips", Amount, nullable=False),
-        sa.Column("close_pips", Amount, nullable=False),
-        sa.Column("quantity_lots", Amount, nullable=False),
-        sa.Column("value", Amount, nullable=False),
-        sa.Column("trades", sa.BigInteger, nullable=False),
+        {"symbol": Word, "interval_ns": BigInteger, "start_ns": BigInteger},
+        {**dict.fromkeys(amounts, Amount), "trades": BigInteger},
         sqlite_with_rowid=False,
     )
+
+
+def _risk_and_audit() -> None:
+    create_table(
+        "limits",
+        {"key": Word},
+        {"scope": Text, "id": Text, "currency": Text, "sequence": BigInteger, "record": Text},
+    )
+    last_fact = {"sequence": BigInteger, "place": BigInteger}
+    create_table("outbox", last_fact, {"facts": Text})
+    create_table("reservations", {"account": Word, **last_fact}, {"facts": Text})
+    create_table(
+        "audit",
+        {"id": RowId},
+        {
+            "sequence": BigInteger,
+            "time_ns": BigInteger,
+            "actor": Text,
+            "kind": Word,
+            "key": Word,
+            "before": Text,
+            "after": Text,
+        },
+    )
+    create_index("audit_by_kind", "audit", "kind", "id")
+
+
+def _observations_and_deliveries() -> None:
+    create_table(
+        "observations",
+        {"kind": Word, "id": BigInteger},
+        {"sequence": BigInteger, "time_ns": BigInteger, "count": BigInteger, "data": Text},
+    )
+    create_index("observations_by_sequence", "observations", "kind", "sequence", "id")
+
+    create_table("deliveries", {"receiver": Word}, {"last_id": Text})
+    create_table(
+        "dead_letters",
+        {"receiver": Word, "item_id": Word},
+        {"id": BigInteger, "item": Text, "reason": Text, "is_replaying": Boolean},
+    )
+    create_index("dead_letters_by_id", "dead_letters", "id")
