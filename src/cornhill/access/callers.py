@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from cornhill.access.rates import Guard, RateGuards
-from cornhill.access.tokens import Issuer
+from cornhill.access.tokens import Claims, Issuer
 from cornhill.model.codes import Code
 from cornhill.model.definition import Limit, Scope
 from cornhill.model.records import ApiKey, Role, account_id
@@ -30,6 +30,8 @@ class Caller:
     roles: frozenset[Role]
     key_id: str | None
     expires_at: int
+    certificate: str | None
+    """The thumbprint of the client certificate that the token is bound to."""
     orders: Guard
     cancels: Guard
 
@@ -43,14 +45,20 @@ class Callers:
         self, issuer: Issuer, keys: Mapping[str, ApiKey], customer_of: Callable[[str], str]
     ) -> None:
         """`keys` is the venue's own table of the keys in force."""
+        self.verify_outside: Callable[[str], Claims | None] = lambda _: None
         self._issuer = issuer
         self._keys = keys
         self._customer_of = customer_of
         self._guards = RateGuards()
         self._verified = lru_cache(CACHED_CALLERS)(self._verify)
 
-    def identify(self, token: str, label: str | None) -> Caller:
+    def identify(self, token: str, label: str | None, certificate: str | None = None) -> Caller:
+        """`certificate` is the thumbprint of the one that the connection presents."""
         caller = self._verified(token, label)
+        if caller.certificate is not None and caller.certificate != certificate:
+            raise refusal(
+                Code.UNAUTHENTICATED, "present the certificate that the token is bound to"
+            )
         if caller.expires_at <= time.time():
             raise refusal(Code.UNAUTHENTICATED, "the token has expired: get a new one")
         if caller.key_id is not None:
@@ -61,11 +69,15 @@ class Callers:
         self._guards.resize(limits)
         self._verified.cache_clear()
 
+    def forget_tokens(self) -> None:
+        """Have each verified again at its next use."""
+        self._verified.cache_clear()
+
     def forget_key(self, key_id: str) -> None:
         self._guards.forget(Scope.CONNECTION, key_id)
 
     def _verify(self, token: str, label: str | None) -> Caller:
-        claims = self._issuer.verify(token)
+        claims = self.verify_outside(token) or self._issuer.verify(token)
         if label is not None and not _LABEL.fullmatch(label):
             raise refusal(Code.MALFORMED, "an account's label is 1 to 64 letters, digits, - and _")
         if claims.client_id is not None:
@@ -87,6 +99,7 @@ class Callers:
             roles=claims.roles,
             key_id=claims.client_id,
             expires_at=claims.exp,
+            certificate=claims.cnf.certificate if claims.cnf else None,
             orders=self._guards.guard("orders", ids, is_bot),
             cancels=self._guards.guard("cancels", ids, is_bot),
         )

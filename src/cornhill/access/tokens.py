@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import jwt
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
 from cornhill.access.keyring import Keyring
 from cornhill.model.codes import Code
@@ -21,12 +21,19 @@ KEY_TOKEN_SECONDS = 3600
 _SUBJECT = re.compile(r"[^|\x00-\x1f\x7f\ud800-\udfff]{1,128}")
 
 
+class Confirmation(Struct, frozen=True, forbid_unknown_fields=True):
+    """What the bearer must also hold. A token that asks for any other proof is refused."""
+
+    certificate: str = field(name="x5t#S256")
+
+
 class Claims(Struct, frozen=True):
     sub: str
     roles: frozenset[Role]
     exp: int
     client_id: str | None = None
     """The API key that the token was issued to."""
+    cnf: Confirmation | None = None
 
 
 class Issuer:
@@ -35,23 +42,17 @@ class Issuer:
         self._audience = keyring.id[:16].hex()
 
     def issue(
-        self, subject: str, roles: Iterable[Role], seconds: int, key_id: str | None = None
+        self, subject: str, roles: Iterable[Role], seconds: int, certificate: str | None = None
     ) -> str:
+        """With a certificate's thumbprint, the token works only for whoever presents that."""
         if not _SUBJECT.fullmatch(subject):
             raise CornhillError("a subject is 1 to 128 characters on one line, without '|'")
-        claims = {
-            "iss": ISSUER,
-            "aud": self._audience,
-            "sub": subject,
-            "roles": sorted(set(roles)),
-            "exp": int(time.time()) + seconds,
-        }
-        if key_id is not None:
-            claims["client_id"] = key_id
-        return jwt.encode(claims, self._key, ALGORITHM)
+        return self._sign({"sub": subject}, roles, seconds, certificate)
 
-    def issue_to_key(self, key: ApiKey) -> str:
-        return self.issue(key.trader, key.roles, KEY_TOKEN_SECONDS, key.id)
+    def issue_to_key(self, key: ApiKey, certificate: str | None = None) -> str:
+        """A key's trader may be an outside subject."""
+        names = {"sub": key.trader, "client_id": key.id}
+        return self._sign(names, key.roles, KEY_TOKEN_SECONDS, certificate)
 
     def verify(self, token: str) -> Claims:
         try:
@@ -63,3 +64,17 @@ class Issuer:
         except (jwt.InvalidTokenError, UnicodeError):
             raise refusal(Code.UNAUTHENTICATED, "this venue did not issue that token") from None
         return msgspec.convert(claims, Claims)
+
+    def _sign(
+        self, names: dict[str, str], roles: Iterable[Role], seconds: int, certificate: str | None
+    ) -> str:
+        claims = {
+            "iss": ISSUER,
+            "aud": self._audience,
+            **names,
+            "roles": sorted(set(roles)),
+            "exp": int(time.time()) + seconds,
+        }
+        if certificate is not None:
+            claims["cnf"] = msgspec.to_builtins(Confirmation(certificate))
+        return jwt.encode(claims, self._key, ALGORITHM)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import resources
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -27,6 +27,12 @@ Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.",
 Environment = Annotated[
     str | None, typer.Option("--env", help="Which environment, if there are several.")
 ]
+
+
+def _setting(name: str, metavar: str | None, help: str, least: int | None = None) -> Any:
+    """A flag that can also be given as a variable."""
+    variable = f"CORNHILL_{name.upper().replace('-', '_')}"
+    return typer.Option(f"--{name}", envvar=variable, metavar=metavar, help=help, min=least)
 
 
 def main() -> None:
@@ -71,18 +77,49 @@ def init(file: Path) -> None:
 
 @app.command()
 def serve(
-    file: Path,
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
     data: Data,
     host: Annotated[str, typer.Option(metavar="H")] = "127.0.0.1",
     port: Port = DEFAULT_PORT,
     behind_proxy: Annotated[
-        bool, typer.Option("--behind-proxy", help="A proxy in front supplies TLS.")
+        bool, _setting("behind-proxy", None, "A proxy in front supplies TLS.")
     ] = False,
+    tls_cert: Annotated[Path | None, _setting("tls-cert", "FILE", "A PEM chain.")] = None,
+    tls_key: Annotated[Path | None, _setting("tls-key", "FILE", "Its private key.")] = None,
+    tls_client_ca: Annotated[
+        Path | None, _setting("tls-client-ca", "FILE", "Accept its client certificates.")
+    ] = None,
+    tls_require_client: Annotated[
+        bool, _setting("tls-require-client", None, "Refuse a client without a certificate.")
+    ] = False,
+    allow_origin: Annotated[
+        list[str] | None, _setting("allow-origin", "URL", "Its pages may use the API. Repeatable.")
+    ] = None,
+    oidc_issuer: Annotated[
+        list[str] | None, _setting("oidc-issuer", "URL", "Accept its tokens. Repeatable.")
+    ] = None,
+    oidc_audience: Annotated[
+        str, _setting("oidc-audience", "TEXT", "{env} stands for the environment's name.")
+    ] = "cornhill-{env}",
+    oidc_refresh_seconds: Annotated[
+        int, _setting("oidc-refresh-seconds", "N", "How often to fetch issuers' keys.", least=1)
+    ] = 60,
 ) -> None:
-    """Run the venue that FILE defines."""
+    """Run one environment for each FILE."""
     from cornhill.cli import serving
+    from cornhill.gateway.tls import server_context
 
-    serving.serve(file, data, host, port, behind_proxy)
+    deployment = serving.Deployment(
+        host=host,
+        port=port,
+        behind_proxy=behind_proxy,
+        tls=server_context(tls_cert, tls_key, tls_client_ca, tls_require_client),
+        origins=allow_origin or [],
+        issuers=oidc_issuer or [],
+        audience=oidc_audience,
+        refresh_seconds=oidc_refresh_seconds,
+    )
+    serving.serve(files, data, deployment)
 
 
 @app.command()
@@ -91,16 +128,21 @@ def token(
     data: Data,
     role: Annotated[list[Role] | None, typer.Option(help="By default, trader.")] = None,
     hours: Annotated[float, typer.Option(min=0, max=1e6, help="How long it lasts.")] = 24,
+    certificate: Annotated[
+        Path | None, typer.Option(help="Bind it to this client certificate.", metavar="FILE")
+    ] = None,
     environment: Environment = None,
 ) -> None:
     """Print a bearer token for SUBJECT."""
+    from cornhill.access.certificates import thumbprint_of_file
     from cornhill.access.keyring import Keyring
     from cornhill.access.tokens import Issuer
     from cornhill.journal.reader import journal_id
 
     directory = _directory(data, environment)
     issuer = Issuer(Keyring(directory, journal_id(directory)))
-    print(issuer.issue(subject, role or [Role.TRADER], round(hours * 3600)))
+    bound_to = None if certificate is None else thumbprint_of_file(certificate)
+    print(issuer.issue(subject, role or [Role.TRADER], round(hours * 3600), bound_to))
 
 
 @app.command()

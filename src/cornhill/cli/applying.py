@@ -8,7 +8,8 @@ import aiohttp
 import msgspec
 from yarl import URL
 
-from cornhill.cli.serving import is_loopback, read_venue_file
+from cornhill.access.addresses import is_loopback
+from cornhill.cli.serving import read_venue_file
 from cornhill.gateway.messages import encode
 from cornhill.gateway.rest.definition import Applied, VenueDefinition
 from cornhill.model.errors import CornhillError

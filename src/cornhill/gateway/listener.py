@@ -8,59 +8,88 @@ import ipaddress
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import lru_cache
+from ssl import SSLContext
 
 from aiohttp import hdrs, web
 
+from cornhill.access.oidc import OutsideIssuers
+from cornhill.gateway.cors import Origins
 from cornhill.gateway.messages import encode
+from cornhill.gateway.rest.requests import AUTHORIZATION
 from cornhill.gateway.server import Gateway
 from cornhill.model.codes import Code
 from cornhill.model.errors import CornhillError
-from cornhill.model.refusals import problem_report
+from cornhill.model.refusals import Refusal, refusal
+from cornhill.model.reports import Problem
 
 DRAIN_SECONDS = 10.0
 IDLE_SECONDS = 75.0
 CACHED_HOSTS = 256
-PROBES = "/v1/health"
+PROBES = ("/v1/health", "/v1/health/ready")
 
 
 class Listener:
-    def __init__(self, *gateways: Gateway) -> None:
+    def __init__(
+        self,
+        *gateways: Gateway,
+        origins: Origins | None = None,
+        issuers: OutsideIssuers | None = None,
+    ) -> None:
         self._gateways = {gateway.name.lower(): gateway for gateway in gateways}
+        self._only = gateways[0] if len(gateways) == 1 else None
         self._named = lru_cache(CACHED_HOSTS)(self._look_up)
-        handle = gateways[0].handle if len(gateways) == 1 else self._dispatch
+        self._origins = origins or Origins()
+        self._issuers = issuers
         self._server = web.Server(
-            handle, access_log=None, auto_decompress=False, keepalive_timeout=IDLE_SECONDS
+            self._handle,
+            request_factory=self._origins.request_factory(),
+            access_log=None,
+            auto_decompress=False,
+            keepalive_timeout=IDLE_SECONDS,
         )
 
     @asynccontextmanager
-    async def listening(self, host: str, port: int) -> AsyncIterator[str]:
+    async def listening(
+        self, host: str, port: int, tls: SSLContext | None = None
+    ) -> AsyncIterator[str]:
         """Serve, yielding the URL. On the way out, requests in progress are answered first."""
         runner = web.ServerRunner(self._server, shutdown_timeout=DRAIN_SECONDS)
         await runner.setup()
-        site = web.TCPSite(runner, host, port, backlog=1024)
+        site = web.TCPSite(runner, host, port, backlog=1024, ssl_context=tls)
+        await _bind(site, host, port)
         for gateway in self._gateways.values():
             gateway.start(lambda: len(self._server.connections))
         try:
-            await _bind(site, host, port)
-            try:
-                yield f"http://{f'[{host}]' if ':' in host else host}:{runner.addresses[0][1]}"
-            finally:
-                await site.stop()
+            scheme, name = "https" if tls else "http", f"[{host}]" if ":" in host else host
+            yield f"{scheme}://{name}:{runner.addresses[0][1]}"
         finally:
+            await site.stop()
             await asyncio.gather(*(gateway.stop() for gateway in self._gateways.values()))
             await runner.cleanup()
 
-    async def _dispatch(self, request: web.BaseRequest) -> web.StreamResponse:
+    async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        try:
+            origin = request.headers.get(hdrs.ORIGIN)
+            if origin is not None and (answer := self._origins.screen(request, origin)) is not None:
+                return answer
+            gateway = self._only or self._choose(request)
+        except Refusal as refused:
+            return _refuse(refused.problem)
+        if self._issuers is not None:
+            await self._issuers.prepare_for(_token(request))
+        return await gateway.handle(request)
+
+    def _choose(self, request: web.BaseRequest) -> Gateway:
         host = request.headers.get(hdrs.HOST, "")
         gateway = self._named(host)
-        if gateway is None and request.path.startswith(PROBES) and _is_address(_name(host)):
+        if gateway is None and request.path in PROBES and _is_address(_name(host)):
             # Such a probe asks after the process, which is well while any environment is.
             gateway = min(self._gateways.values(), key=lambda each: each.has_failed)
         if gateway is None:
-            return _refuse(Code.NOT_FOUND, "no environment has this host's name: use NAME.DOMAIN")
+            raise refusal(Code.NOT_FOUND, "no environment has this host's name: use NAME.DOMAIN")
         if gateway.has_failed:
-            return _refuse(Code.RISK_UNAVAILABLE, "this environment has stopped")
-        return await gateway.handle(request)
+            raise refusal(Code.RISK_UNAVAILABLE, "this environment has stopped")
+        return gateway
 
     def _look_up(self, host: str) -> Gateway | None:
         name = _name(host)
@@ -90,8 +119,13 @@ def _is_address(name: str) -> bool:
     return name in ("", "localhost")
 
 
-def _refuse(code: Code, detail: str) -> web.Response:
-    problem = problem_report(code, detail)
+def _token(request: web.BaseRequest) -> str:
+    """Whatever looks like one. Whether it may be sent that way is for the route to say."""
+    header = request.headers.get(AUTHORIZATION)
+    return header.partition(" ")[2] if header else request.query.get("access_token", "")
+
+
+def _refuse(problem: Problem) -> web.Response:
     headers = {"Content-Type": "application/problem+json"}
     if problem.status == 503:
         headers["Retry-After"] = "1"

@@ -11,6 +11,7 @@ from cornhill.gateway.rest.keys import TOKEN_PATH, token_problem
 from cornhill.gateway.rest.requests import (
     ACCOUNT,
     bearer_token,
+    client_certificate,
     parse_body,
     read_query,
     receive_body,
@@ -78,7 +79,7 @@ class Api:
         if route.roles is not None:
             request = call.request
             token, label = bearer_token(request), request.headers.get(ACCOUNT)
-            call.caller = self._venue.callers.identify(token, label)
+            call.caller = self._venue.callers.identify(token, label, client_certificate(request))
             call.caller.require(route.roles)
 
     def _run(self, call: Call, route: Route, arguments: dict[str, Any], body: bytes) -> Any:

@@ -11,6 +11,7 @@ from cornhill.access.callers import ANY_ROLE
 from cornhill.access.keyring import new_key
 from cornhill.access.tokens import KEY_TOKEN_SECONDS
 from cornhill.gateway.desk import take_token
+from cornhill.gateway.rest.requests import client_certificate
 from cornhill.gateway.rest.routing import Call, Fields, Form, Items, PagingByName, Routes
 from cornhill.model.codes import Code
 from cornhill.model.commands import CreateKey, RevokeKey
@@ -93,7 +94,7 @@ def revoke_key(call: Call, id: str) -> KeyReport:
 
 @routes.add("POST", TOKEN_PATH, None)
 def issue_token(call: Call, body: TokenRequest) -> TokenReport:
-    """Exchange an API key for a bearer token that lasts an hour."""
+    """Exchange an API key for a token that lasts an hour, bound to any client certificate."""
     if body.grant_type != GRANT:
         problem = problem_report(Code.MALFORMED, f"the only grant_type is {GRANT}")
         raise Refusal(TokenProblem(**structs.asdict(problem), error="unsupported_grant_type"))
@@ -107,7 +108,7 @@ def issue_token(call: Call, body: TokenRequest) -> TokenReport:
         call.venue.keyring.secret(key).encode(), secret.encode()
     ):
         raise refusal(Code.UNAUTHENTICATED, "the key's id or secret is wrong")
-    return TokenReport(call.venue.issuer.issue_to_key(key))
+    return TokenReport(call.venue.issuer.issue_to_key(key, client_certificate(call.request)))
 
 
 def token_problem(problem: Problem) -> TokenProblem:

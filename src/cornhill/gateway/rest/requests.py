@@ -10,6 +10,7 @@ from aiohttp import HttpVersion11, web
 from aiohttp.http import HttpProcessingError
 from multidict import istr
 
+from cornhill.access.certificates import thumbprint
 from cornhill.gateway.messages import MAX_MESSAGE_BYTES
 from cornhill.gateway.rest.routing import Fields, Route
 from cornhill.model.codes import Code
@@ -25,6 +26,13 @@ def bearer_token(request: web.BaseRequest) -> str:
     if scheme != "Bearer" and scheme.lower() != "bearer":
         raise refusal(Code.UNAUTHENTICATED, "send the header Authorization: Bearer TOKEN")
     return token
+
+
+def client_certificate(request: web.BaseRequest) -> str | None:
+    """The thumbprint of the one that the connection presents. No header is believed."""
+    tls = request.get_extra_info("ssl_object") if request.protocol.ssl_context else None
+    der = tls and tls.getpeercert(binary_form=True)
+    return thumbprint(der) if der else None
 
 
 def read_query(request: web.BaseRequest, cls: type[Fields] | None) -> Any:

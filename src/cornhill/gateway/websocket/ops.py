@@ -9,7 +9,7 @@ from functools import partial
 from aiohttp import WSCloseCode, WSMsgType, web
 
 from cornhill.access.callers import OPERATING, Caller
-from cornhill.gateway.rest.requests import bearer_token, read_query
+from cornhill.gateway.rest.requests import bearer_token, client_certificate, read_query
 from cornhill.gateway.websocket.sockets import Socket, frame
 from cornhill.model.refusals import Refusal
 from cornhill.venue.exposure import Watch
@@ -28,7 +28,8 @@ class OpsStream:
         self._venue = venue
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
-        identify = partial(self._venue.callers.identify, bearer_token(request), None)
+        token, certificate = bearer_token(request), client_certificate(request)
+        identify = partial(self._venue.callers.identify, token, None, certificate)
         identify().require(OPERATING)
         read_query(request, None)
         socket = Socket(request, MAX_BEHIND)

@@ -1,15 +1,15 @@
 """`/v1/ws/private`: an account's orders, fills and balances as they change, and order entry."""
 
 import secrets
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
 from aiohttp import WSCloseCode, WSMsgType, web
-from msgspec import Struct
 
 from cornhill.access.callers import TRADING, Caller
 from cornhill.gateway.desk import Desk
-from cornhill.gateway.rest.requests import ACCOUNT, bearer_token, read_query
+from cornhill.gateway.rest.requests import ACCOUNT, bearer_token, client_certificate, read_query
 from cornhill.gateway.rest.routing import Cursor, Fields
 from cornhill.gateway.websocket.operations import Operations
 from cornhill.gateway.websocket.sockets import Outbox, Socket, frame
@@ -40,19 +40,14 @@ class Options(Fields, kw_only=True):
     """The orders placed through this socket are cancelled when it ends."""
 
 
-class Credentials(Struct):
-    token: str
-    label: str | None
-
-
 class Session:
-    def __init__(self, venue: Venue, socket: Socket, credentials: Credentials) -> None:
+    def __init__(self, venue: Venue, socket: Socket, identify: Callable[[], Caller]) -> None:
         self.socket = socket
         self.outbox = Outbox(venue.committer, self._deliver)
         self.backlog: list[tuple[bytes, int]] | None = []
         """What is published before the socket is open and caught up."""
         self._has_ended = False
-        self._identify = partial(venue.callers.identify, credentials.token, credentials.label)
+        self._identify = identify
 
     def caller(self) -> Caller | None:
         """None once its token has expired or been revoked: it gets what it is owed, and closes."""
@@ -91,12 +86,13 @@ class PrivateStream:
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
         options: Options = read_query(request, Options)
         token = options.access_token or bearer_token(request)
-        credentials = Credentials(token, request.headers.get(ACCOUNT, options.account))
-        caller = self._venue.callers.identify(credentials.token, credentials.label)
+        label = request.headers.get(ACCOUNT, options.account)
+        identify = partial(self._venue.callers.identify, token, label, client_certificate(request))
+        caller = identify()
         caller.require(TRADING)
         self._desk.open_account(caller)
 
-        session = Session(self._venue, Socket(request, MAX_BEHIND), credentials)
+        session = Session(self._venue, Socket(request, MAX_BEHIND), identify)
         name = secrets.token_hex(8) if options.cancel_on_disconnect else ""
         self.sessions.add(session)
         if options.stream:
