@@ -165,6 +165,8 @@ def _frame(opcode, message):
 class ClientBook:
     """One market's book. Each message is checked against what the feed promises."""
 
+    may_cross = False  # as it can while it waits for an auction
+
     def __init__(self, snapshot):
         assert snapshot["type"] == "snapshot"
         self.symbol, self.seq = snapshot["symbol"], snapshot["seq"]
@@ -213,5 +215,6 @@ class ClientBook:
                 else:
                     assert side.pop(price, None), f"{level} deletes a level that was never sent"
         bids, asks = self.sides.values()
-        assert not (bids and asks) or max(bids) < min(asks), "the book is crossed"
+        is_crossed = bids and asks and max(bids) >= min(asks)
+        assert self.may_cross or not is_crossed, "the book is crossed"
         assert message["checksum"] == self.checksum()
