@@ -1,9 +1,11 @@
+import json
 import re
 from pathlib import Path
 
 import pytest
 
 from cornhill import Exchange
+from cornhill.cli.demo import FIRST_ORDER
 from cornhill.model import definition
 from cornhill.model.codes import Code
 
@@ -20,6 +22,10 @@ def test_the_library_examples_run():
     for block in blocks(ROOT / "docs/library.md", "python"):
         assert "assert" in block
         exec(block, names)
+
+
+def test_the_readme_shows_the_order_that_the_demo_prints_and_its_tests_paste():
+    assert f"-d '{json.dumps(FIRST_ORDER)}'" in (ROOT / "README.md").read_text()
 
 
 def test_the_example_venue_opens_on_its_schedule():

@@ -8,7 +8,7 @@ from typing import Final, final
 from cornhill.core.engine import Engine
 from cornhill.model.codec import encode_entry
 from cornhill.model.codes import Code
-from cornhill.model.commands import Command
+from cornhill.model.commands import Command, SetKillSwitch
 from cornhill.model.entries import Event
 from cornhill.model.refusals import Refusal, refusal
 from cornhill.model.times import NEVER_NS
@@ -20,6 +20,8 @@ QUEUE_SIZE: Final = 50_000
 """The most commands that may wait for the disk before new orders are refused."""
 URGENT_QUEUE_SIZE: Final = 100_000
 """Cancels and an operator's commands keep the room beyond that."""
+KILL_SWITCH_QUEUE_SIZE: Final = 101_000
+"""Not even a flood of cancels keeps a kill switch out."""
 LONGEST_SLEEP_SECONDS: Final = 1.0
 """The wall clock can jump, so it is read at least this often."""
 
@@ -44,7 +46,7 @@ class Sequencer:
 
     def submit(self, command: Command, is_urgent: bool = False) -> list[Event]:
         """Run a command now. Its events must not be shown until the committer says so."""
-        if self.queued() >= (URGENT_QUEUE_SIZE if is_urgent else QUEUE_SIZE):
+        if self.queued() >= QUEUE_SIZE and self.queued() >= _room(command, is_urgent):
             raise refusal(Code.RISK_UNAVAILABLE, "too many commands wait for the disk: try again")
         return self._run(command, self.catch_up())
 
@@ -96,3 +98,9 @@ class Sequencer:
         if self.timekeeper.due_ns < self.alarm_ns:
             self.set_alarm()
         return events
+
+
+def _room(command: Command, is_urgent: bool) -> int:
+    if isinstance(command, SetKillSwitch):
+        return KILL_SWITCH_QUEUE_SIZE
+    return URGENT_QUEUE_SIZE if is_urgent else QUEUE_SIZE
