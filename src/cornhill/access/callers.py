@@ -6,17 +6,18 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
+from cornhill.access.policies import Policies, Rights
+from cornhill.access.questions import Principal
 from cornhill.access.rates import Guard, RateGuards
 from cornhill.access.tokens import Claims, Issuer
 from cornhill.model.codes import Code
 from cornhill.model.definition import Limit, Scope
+from cornhill.model.policies import Action
 from cornhill.model.records import ApiKey, Role, account_id
 from cornhill.model.refusals import refusal
 
 CACHED_CALLERS = 65_536
-TRADING = frozenset({Role.TRADER, Role.BOT})
-OPERATING = frozenset({Role.OPS})
-ANY_ROLE = frozenset(Role)
+OPERATING = Action.VENUE_WRITE
 
 _LABEL = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
@@ -27,7 +28,7 @@ class Caller:
     label: str
     account: str
     connection: str
-    roles: frozenset[Role]
+    rights: Rights
     key_id: str | None
     expires_at: int
     certificate: str | None
@@ -35,20 +36,21 @@ class Caller:
     orders: Guard
     cancels: Guard
 
-    def require(self, roles: frozenset[Role]) -> None:
-        if self.roles.isdisjoint(roles):
-            raise refusal(Code.FORBIDDEN, f"this needs the role {' or '.join(sorted(roles))}")
-
 
 class Callers:
     def __init__(
-        self, issuer: Issuer, keys: Mapping[str, ApiKey], customer_of: Callable[[str], str]
+        self,
+        issuer: Issuer,
+        keys: Mapping[str, ApiKey],
+        customer_of: Callable[[str], str],
+        policies: Policies,
     ) -> None:
         """`keys` is the venue's own table of the keys in force."""
         self.verify_outside: Callable[[str], Claims | None] = lambda _: None
         self._issuer = issuer
         self._keys = keys
         self._customer_of = customer_of
+        self._policies = policies
         self._guards = RateGuards()
         self._verified = lru_cache(CACHED_CALLERS)(self._verify)
 
@@ -91,18 +93,30 @@ class Callers:
         if customer := self._customer_of(claims.sub):
             ids[Scope.CUSTOMER] = customer
         is_bot = Role.BOT in claims.roles
+        principal = self._principal(claims, customer, label)
         return Caller(
-            trader=claims.sub,
+            trader=principal.subject,
             label=label,
             account=account,
             connection=connection,
-            roles=claims.roles,
+            rights=Rights(self._policies, principal),
             key_id=claims.client_id,
             expires_at=claims.exp,
             certificate=claims.cnf.certificate if claims.cnf else None,
             orders=self._guards.guard("orders", ids, is_bot),
             cancels=self._guards.guard("cancels", ids, is_bot),
         )
+
+    def _principal(self, claims: Claims, customer: str, label: str) -> Principal:
+        principal = Principal(claims.sub, claims.roles, customer, label)
+        if claims.client_id is not None:
+            key = self._key(claims.client_id)
+            scopes = None if key.scopes is None else frozenset(key.scopes)
+            dropped = frozenset(key.dropped_roles)
+            return principal._replace(is_key=True, scopes=scopes, dropped_roles=dropped)
+        if claims.recovery and "|" not in claims.sub:  # only an outside issuer's subject has one
+            return Principal(f"recovery|{claims.sub}", is_recovery=True)
+        return principal
 
     def _key(self, key_id: str) -> ApiKey:
         key = self._keys.get(key_id)

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import jwt
 import msgspec
@@ -17,6 +17,7 @@ from cornhill.model.refusals import refusal
 ISSUER = "cornhill"
 ALGORITHM = "HS256"
 KEY_TOKEN_SECONDS = 3600
+RECOVERY_SECONDS = 900
 
 _SUBJECT = re.compile(r"[^|\x00-\x1f\x7f\ud800-\udfff]{1,128}")
 
@@ -33,6 +34,8 @@ class Claims(Struct, frozen=True):
     exp: int
     client_id: str | None = None
     """The API key that the token was issued to."""
+    recovery: bool = False
+    """Its bearer holds the master key, and may repair the policies."""
     cnf: Confirmation | None = None
 
 
@@ -45,14 +48,15 @@ class Issuer:
         self, subject: str, roles: Iterable[Role], seconds: int, certificate: str | None = None
     ) -> str:
         """With a certificate's thumbprint, the token works only for whoever presents that."""
-        if not _SUBJECT.fullmatch(subject):
-            raise CornhillError("a subject is 1 to 128 characters on one line, without '|'")
-        return self._sign({"sub": subject}, roles, seconds, certificate)
+        return self._sign({"sub": _checked(subject)}, roles, seconds, certificate)
 
     def issue_to_key(self, key: ApiKey, certificate: str | None = None) -> str:
         """A key's trader may be an outside subject."""
         names = {"sub": key.trader, "client_id": key.id}
         return self._sign(names, key.roles, KEY_TOKEN_SECONDS, certificate)
+
+    def issue_for_recovery(self, subject: str) -> str:
+        return self._sign({"sub": _checked(subject), "recovery": True}, [], RECOVERY_SECONDS, None)
 
     def verify(self, token: str) -> Claims:
         try:
@@ -66,7 +70,11 @@ class Issuer:
         return msgspec.convert(claims, Claims)
 
     def _sign(
-        self, names: dict[str, str], roles: Iterable[Role], seconds: int, certificate: str | None
+        self,
+        names: Mapping[str, object],
+        roles: Iterable[Role],
+        seconds: int,
+        certificate: str | None,
     ) -> str:
         claims = {
             "iss": ISSUER,
@@ -78,3 +86,9 @@ class Issuer:
         if certificate is not None:
             claims["cnf"] = msgspec.to_builtins(Confirmation(certificate))
         return jwt.encode(claims, self._key, ALGORITHM)
+
+
+def _checked(subject: str) -> str:
+    if not _SUBJECT.fullmatch(subject):
+        raise CornhillError("a subject is 1 to 128 characters on one line, without '|'")
+    return subject

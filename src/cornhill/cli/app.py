@@ -128,6 +128,9 @@ def token(
     data: Data,
     role: Annotated[list[Role] | None, typer.Option(help="By default, trader.")] = None,
     hours: Annotated[float, typer.Option(min=0, max=1e6, help="How long it lasts.")] = 24,
+    recover: Annotated[
+        bool, typer.Option("--recover", help="For a lock-out: 15 minutes, for policies alone.")
+    ] = False,
     certificate: Annotated[
         Path | None, typer.Option(help="Bind it to this client certificate.", metavar="FILE")
     ] = None,
@@ -142,7 +145,10 @@ def token(
     directory = _directory(data, environment)
     issuer = Issuer(Keyring(directory, journal_id(directory)))
     bound_to = None if certificate is None else thumbprint_of_file(certificate)
-    print(issuer.issue(subject, role or [Role.TRADER], round(hours * 3600), bound_to))
+    if recover:
+        print(issuer.issue_for_recovery(subject))
+    else:
+        print(issuer.issue(subject, role or [Role.TRADER], round(hours * 3600), bound_to))
 
 
 @app.command()

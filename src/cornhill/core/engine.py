@@ -3,7 +3,16 @@
 from collections.abc import Iterable
 from typing import assert_never, final
 
-from cornhill.core import cancels, configuration, members, orders, phases, reference_prices, timers
+from cornhill.core import (
+    cancels,
+    configuration,
+    members,
+    orders,
+    phases,
+    policies,
+    reference_prices,
+    timers,
+)
 from cornhill.core.ledger import transfers
 from cornhill.core.reactions import react
 from cornhill.core.restore import restore
@@ -80,6 +89,10 @@ def _dispatch(state: State, command: Command) -> Rejected | None:
             return members.revoke_key(state, command)
         case commands.Define():
             return configuration.define(state, command)
+        case commands.PutPolicy():
+            return policies.put(state, command)
+        case commands.RemovePolicy():
+            return policies.remove(state, command)
         case commands.SetDeadMan():
             return cancels.set_dead_man(state, command)
         case commands.SetKillSwitch():

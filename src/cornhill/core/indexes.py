@@ -9,7 +9,7 @@ from cornhill.core import alarms
 from cornhill.core.accounts import Account
 from cornhill.core.book.book import Book
 from cornhill.core.risk.credit import Cap
-from cornhill.model import definition, records
+from cornhill.model import definition, policies, records
 from cornhill.model.entries import Event
 from cornhill.model.errors import BrokenInvariant
 from cornhill.model.events import FEES
@@ -47,6 +47,8 @@ def index(state: "State", record: Event, before: Event | None) -> None:
         case definition.Limit():
             cap = Cap(record, state.assets[record.currency])
             state.credit.set_cap(record.scope, record.id or "", record.currency, cap)
+        case policies.PolicySet() | policies.Relation() | policies.Attribute():
+            state.policies.add(record)
         case records.Transfer() | records.Correction():
             pass
         case _:
@@ -100,6 +102,8 @@ def unindex(state: "State", record: Event) -> None:
             _reseat(state, record.id)
         case definition.Connection():
             del participants.connections[record.id]
+        case policies.PolicySet() | policies.Relation() | policies.Attribute():
+            state.policies.remove(record)
 
 
 def _set_alarm(state: "State", time_ns: int, kind: int, key: str) -> None:

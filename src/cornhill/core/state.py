@@ -19,6 +19,7 @@ from cornhill.model.definition import Asset, Settings
 from cornhill.model.entries import Event
 from cornhill.model.events import Order
 from cornhill.model.market import Market
+from cornhill.model.policies import PolicyTables
 from cornhill.model.records import ApiKey, Audit, Day, DeadMan, OutsideQuote
 from cornhill.model.terms import Phase
 
@@ -39,6 +40,7 @@ class State:
         self.books: dict[str, Book] = {}
         self.labels: dict[str, list[str]] = {}  # of each trader's accounts
         self.keys: dict[str, ApiKey] = {}
+        self.policies = PolicyTables()
         self.participants = Participants()
         self.ledger = Ledger()
         self.credit = Credit()

@@ -1,4 +1,4 @@
-"""Order entry, as every protocol shares it: rate guard, command, and the caller's own result.
+"""Order entry, as every protocol shares it: policy, rate guard, command, the caller's result.
 
 Each method runs its command at once, or raises `Refusal`. The protocol holds the answer until the
 venue says that it is durable.
@@ -18,6 +18,7 @@ from cornhill.model.errors import CornhillError
 from cornhill.model.events import Order, too_late, unknown_order
 from cornhill.model.numbers import bounded
 from cornhill.model.orders import Cancel
+from cornhill.model.policies import Action
 from cornhill.model.records import MAX_ACCOUNTS
 from cornhill.model.refusals import Refusal, refusal
 from cornhill.model.reporting import accepted, order_reports, outcome, rejection
@@ -30,6 +31,7 @@ from cornhill.venue.sequencer import Sequencer
 from cornhill.venue.venue import Venue
 
 MAX_DEAD_MAN_SECONDS: Final = 86_400
+TRADE: Final = Action.ORDERS_WRITE
 
 
 @final
@@ -50,12 +52,14 @@ class Desk:
 
     def place(self, caller: Caller, request: OrderRequest, session: str = "") -> Result:
         """An order with a `session` is cancelled when that ends."""
+        caller.rights.require(TRADE, request.symbol)
         take_token(caller.orders)
         market = self.markets.get(request.symbol)
         command = place_command(request, caller.account, caller.connection, market, session)
         return outcome(self.sequencer.submit(command), self.markets)
 
     def check(self, caller: Caller, request: OrderRequest) -> Decision:
+        caller.rights.require(TRADE, request.symbol)
         take_token(caller.orders)
         market = self.markets.get(request.symbol)
         command = place_command(request, caller.account, caller.connection, market)
@@ -65,15 +69,18 @@ class Desk:
         take_token(caller.orders)
         number = order_number(order_id)
         market = queries.market_of_order(self.state, caller.account, number)
+        caller.rights.require(TRADE, None if market is None else market.symbol)
         command = amend_command(request, caller.account, caller.connection, number, market)
         return outcome(self.sequencer.submit(command), self.markets)
 
     def cancel(self, caller: Caller, order_id: str | int) -> Result:
+        caller.rights.require(TRADE)
         take_token(caller.cancels)
         command = Cancel(caller.account, caller.connection, order_number(order_id))
         return outcome(self.sequencer.submit(command, is_urgent=True), self.markets)
 
     def cancel_all(self, caller: Caller, symbol: str | None) -> list[OrderReport]:
+        caller.rights.require(TRADE)
         take_token(caller.cancels)
         command = CancelAll(caller.account, caller.connection, symbol)
         events = self.sequencer.submit(command, is_urgent=True)
@@ -81,6 +88,7 @@ class Desk:
 
     def set_dead_man(self, caller: Caller, seconds: Decimal) -> str | None:
         """When the account's orders will be cancelled, by the exchange's clock; None for never."""
+        caller.rights.require(TRADE)
         take_token(caller.cancels)
         timeout_ns = self.venue.time_travel.span_ns(_timeout(seconds))
         command = SetDeadMan(caller.account, caller.connection, timeout_ns)

@@ -11,7 +11,6 @@ import structlog
 from aiohttp import WSCloseCode, web
 from msgspec import Struct, structs
 
-from cornhill.access.callers import OPERATING
 from cornhill.gateway.desk import Desk
 from cornhill.gateway.rest import (
     account,
@@ -24,9 +23,10 @@ from cornhill.gateway.rest import (
     orders,
     participants,
     phases,
+    policies,
 )
 from cornhill.gateway.rest.api import Api
-from cornhill.gateway.rest.routing import Call, Route
+from cornhill.gateway.rest.routing import NO_POLICY, Call, Route
 from cornhill.gateway.tracing import trace
 from cornhill.gateway.websocket.market import MarketStream
 from cornhill.gateway.websocket.ops import OpsStream
@@ -34,6 +34,7 @@ from cornhill.gateway.websocket.private import PrivateStream
 from cornhill.gateway.websocket.sockets import Socket, frame
 from cornhill.model import build
 from cornhill.model.codes import Code
+from cornhill.model.policies import Action
 from cornhill.model.refusals import Refusal, problem_report, refusal
 from cornhill.model.streams import Heartbeat
 from cornhill.model.times import to_text
@@ -81,9 +82,9 @@ class Gateway:
             "/v1/ws/ops": self._ops.handle,
         }
         self.routes = [
-            Route("GET", "/v1/health", None, self.get_health, reflects_state=False),
-            Route("GET", "/v1/health/ready", None, self.get_readiness, reflects_state=False),
-            Route("GET", "/openapi.json", None, self.get_openapi, reflects_state=False),
+            Route("GET", "/v1/health", NO_POLICY, self.get_health, reflects_state=False),
+            Route("GET", "/v1/health/ready", NO_POLICY, self.get_readiness, reflects_state=False),
+            Route("GET", "/openapi.json", NO_POLICY, self.get_openapi, reflects_state=False),
             *market.routes,
             *orders.routes,
             *account.routes,
@@ -93,8 +94,11 @@ class Gateway:
             *limits.routes,
             *participants.routes,
             *phases.routes,
-            Route("GET", "/metrics", OPERATING, self.get_metrics, reflects_state=False),
-            Route("GET", "/v1/admin/status", OPERATING, self.get_status, reflects_state=False),
+            *policies.routes,
+            Route("GET", "/metrics", Action.VENUE_READ, self.get_metrics, reflects_state=False),
+            Route(
+                "GET", "/v1/admin/status", Action.VENUE_READ, self.get_status, reflects_state=False
+            ),
         ]
         self._document = cache(lambda: openapi.document(self.routes, build.VERSION))
         self._api = Api(venue, desk, self.routes)
@@ -174,6 +178,7 @@ class Gateway:
         for second in itertools.count(1):
             await asyncio.sleep(1)
             self._private.check_tokens()
+            self._market.check_tokens()
             if second % HEARTBEAT_SECONDS == 0:
                 heartbeat = frame(Heartbeat(to_text(self._venue.now_ns())))
                 for socket in self._sockets():

@@ -11,7 +11,7 @@ from typing import Any, Final, cast, final, get_args
 
 import msgspec
 
-from cornhill.model import commands, definition, records
+from cornhill.model import commands, definition, policies, records
 from cornhill.model.commands import Command
 from cornhill.model.definition import usage_key
 from cornhill.model.entries import Batch, Change, Entry, Event, StoredEntry
@@ -103,6 +103,8 @@ _LAYOUTS: Final = [
     _Layout(commands.FollowSchedules, "follow_schedules"),
     _Layout(commands.SetPreviousClose, "set_previous_close"),
     _Layout(commands.SetOutsideQuote, "set_outside_quote"),
+    _Layout(commands.PutPolicy, "put_policy"),
+    _Layout(commands.RemovePolicy, "remove_policy"),
     _Layout(commands.Tick, "tick"),
     # Reports.
     _Layout(Rejected, "rejected"),
@@ -131,6 +133,9 @@ _LAYOUTS: Final = [
     _Layout(records.MarketState, "market_state", attrgetter("symbol")),
     _Layout(records.OutsideQuote, "outside_quote", attrgetter("symbol")),
     _Layout(records.DeadMan, "dead_man", attrgetter("account")),
+    _Layout(policies.PolicySet, "policy_set", attrgetter("id")),
+    _Layout(policies.Relation, "relation", attrgetter("key")),
+    _Layout(policies.Attribute, "attribute", attrgetter("key")),
     _Layout(records.Day, "day", _only),
     _Layout(records.Counters, "counters", _only),
     _Layout(records.FeedPosition, "feed_position", attrgetter("symbol")),

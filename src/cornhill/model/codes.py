@@ -23,7 +23,7 @@ class Code(StrEnum):
     # Before the journal.
     MALFORMED = "Malformed", None, 400, "The request's structure or one of its values is invalid"
     UNAUTHENTICATED = "Unauthenticated", None, 401, "The token or key is missing, bad or expired"
-    FORBIDDEN = "Forbidden", None, 403, "The caller's roles do not allow this"
+    FORBIDDEN = "Forbidden", None, 403, "The policies do not allow this"
     NOT_FOUND = "NotFound", None, 404, "There is no such route or thing"
     METHOD_NOT_ALLOWED = "MethodNotAllowed", None, 405, "The route does not take this method"
     TOO_LARGE = "TooLarge", None, 413, "The body is over 1 MiB"
@@ -93,4 +93,4 @@ class Code(StrEnum):
     # Administration.
     DUPLICATE_TRANSFER = "DuplicateTransfer", None, 409, "The id was used with other terms"
     WRONG_SETTING = "WrongSetting", None, 422, "The change does not fit the venue as it stands"
-    QUOTA_EXCEEDED = "QuotaExceeded", None, 422, "Too many accounts or API keys"
+    QUOTA_EXCEEDED = "QuotaExceeded", None, 422, "Too many accounts, API keys or policy sets"

@@ -13,6 +13,7 @@ from cornhill.model.definition import (
     Trader,
 )
 from cornhill.model.orders import Amend, Cancel, Place
+from cornhill.model.policies import Attribute, PolicyRecord, PolicySet, Relation
 from cornhill.model.records import ApiKey, Correction, KillSwitch, OutsideQuote
 from cornhill.model.terms import Phase, Session
 
@@ -77,6 +78,23 @@ class Define(Struct, frozen=True):
         settings = [] if self.settings is None else [self.settings]
         participants: list[Definition] = [*self.customers, *self.traders, *self.connections]
         return [*settings, *self.assets, *self.markets, *participants, *self.limits]
+
+
+class PutPolicy(Struct, frozen=True):
+    actor: str
+    set: PolicySet | None = None
+    relation: Relation | None = None
+    attribute: Attribute | None = None
+
+    @property
+    def records(self) -> list[PolicyRecord]:
+        return [each for each in (self.set, self.relation, self.attribute) if each is not None]
+
+
+class RemovePolicy(Struct, frozen=True):
+    actor: str
+    kind: str
+    key: str
 
 
 class SetKillSwitch(Struct, frozen=True):
@@ -145,6 +163,8 @@ Command = (
     | CreateKey
     | RevokeKey
     | Define
+    | PutPolicy
+    | RemovePolicy
     | MoveFunds
     | EndSession
     | EndAllSessions

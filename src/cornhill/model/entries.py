@@ -8,6 +8,7 @@ from cornhill.model import records
 from cornhill.model.commands import Command
 from cornhill.model.definition import Definition
 from cornhill.model.events import Balance, Deleted, Order, Rejected, Spent, Trade, Unchanged
+from cornhill.model.policies import PolicyRecord
 
 FORMAT = 1
 """The shape of stored data. Raise it with a migration."""
@@ -23,6 +24,7 @@ Event = (
     | Unchanged
     | Deleted
     | Definition
+    | PolicyRecord
     | records.AccountOwner
     | records.ApiKey
     | records.Transfer

@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import Raw, Struct
 
 from cornhill.model.definition import Scope
+from cornhill.model.policies import Action
 from cornhill.model.terms import Phase, Session
 
 MAX_ACCOUNTS = 100
@@ -19,6 +20,8 @@ class Role(StrEnum):
     TRADER = "trader"
     BOT = "bot"
     OPS = "ops"
+    RISK = "risk"
+    AUDITOR = "auditor"
 
 
 def account_id(trader: str, label: str = "main") -> str:
@@ -42,6 +45,10 @@ class ApiKey(Struct, frozen=True):
     roles: tuple[Role, ...]
     parent: str | None = None
     """The key whose token created this one. Revoking it revokes this too."""
+    scopes: tuple[Action, ...] | None = None
+    """The only actions that it may take, if it is limited to some."""
+    dropped_roles: tuple[Role, ...] = ()
+    """Its creator's other roles. What a policy forbids to those, it forbids to the key."""
 
     @property
     def account(self) -> str:

@@ -12,6 +12,7 @@ import structlog
 
 from cornhill.access.callers import Callers
 from cornhill.access.keyring import Keyring, new_environment_id
+from cornhill.access.policies import Note, Policies
 from cornhill.access.tokens import Issuer
 from cornhill.core.engine import Engine
 from cornhill.journal.disk import OS_DISK, Disk
@@ -23,6 +24,7 @@ from cornhill.model.differences import differences
 from cornhill.model.entries import Event
 from cornhill.model.errors import CornhillError
 from cornhill.model.events import Deleted, Rejected
+from cornhill.model.policies import POLICY_KINDS
 from cornhill.model.records import Audit
 from cornhill.model.refusals import Refusal, refusal
 from cornhill.model.reporting import accepted
@@ -93,9 +95,15 @@ class Venue:
         self.keyring = keyring
         self.history = history
         self.issuer = Issuer(keyring)
-        self.callers = Callers(self.issuer, self.state.keys, self.state.participants.customer_of)
+        self.policies = Policies(self.name, self.state.policies, self.markets, self._record)
+        self.callers = Callers(
+            self.issuer, self.state.keys, self.state.participants.customer_of, self.policies
+        )
+        self._resized_at = 0
+        self._reloaded_at = 0
         self.publisher = Publisher(self.state, positions)
         self.publisher.observers.append(self._observe)
+        self.publisher.resynchronisers.append(self.policies.reload)
         self.monitor = Monitor(self.name)
         self.committer = Committer(journal, self._closing_records, self.monitor)
         self.snapshotter = Snapshotter(directory, self.committer, journal.bytes_since_snapshot)
@@ -183,9 +191,23 @@ class Venue:
             self.time_travel.follow(event)
         elif isinstance(event, Deleted) and event.kind == "key":
             self.callers.forget_key(event.key)
+        if isinstance(event, Audit) and event.kind in (*POLICY_KINDS, "trader"):
+            self._reload_policies()
+
+    def _reload_policies(self) -> None:
+        """Once a command. A trader's record counts, since it names their customer."""
+        if self._reloaded_at != self.state.step.sequence:
+            self._reloaded_at = self.state.step.sequence
+            self.policies.reload()
+
+    def _record(self, note: Note) -> None:
+        pass
 
     def _resize_guards(self) -> None:
-        self.callers.set_limits(cap.limit for cap in self.state.credit.caps.values())
+        """Once a command, however many limits it changes."""
+        if self._resized_at != self.state.step.sequence:
+            self._resized_at = self.state.step.sequence
+            self.callers.set_limits(cap.limit for cap in self.state.credit.caps.values())
 
 
 def _checked(seed: Define) -> Settings:

@@ -2,11 +2,11 @@
 
 from msgspec import Struct
 
-from cornhill.access.callers import TRADING
 from cornhill.gateway.rest.routing import Call, Cursor, Items, Paging, Routes, items
 from cornhill.model.inputs import Name
 from cornhill.model.ledger import PostingKind
 from cornhill.model.market import smallest_unit
+from cornhill.model.policies import Action
 from cornhill.model.reporting import fill_report
 from cornhill.model.reports import AccountReport, FillReport
 from cornhill.model.requests import Symbol
@@ -37,14 +37,14 @@ class LedgerReport(Struct):
     reference: str
 
 
-@routes.add("GET", "/v1/account", TRADING)
+@routes.add("GET", "/v1/account", Action.ACCOUNT_READ)
 def get_account(call: Call) -> AccountReport:
     """Balances, and the limits that apply with their usage."""
     caller = call.caller
     return queries.account(call.venue.state, caller.trader, caller.label, caller.connection)
 
 
-@routes.add("GET", "/v1/fills", TRADING)
+@routes.add("GET", "/v1/fills", Action.ORDERS_READ)
 async def list_fills(call: Call, query: FillQuery) -> Items[FillReport]:
     """The account's side of each of its trades."""
     markets = call.venue.markets
@@ -54,7 +54,7 @@ async def list_fills(call: Call, query: FillQuery) -> Items[FillReport]:
     return items(page, lambda f: fill_report(f.trade, f.is_maker, markets[f.trade.symbol]))
 
 
-@routes.add("GET", "/v1/ledger", TRADING)
+@routes.add("GET", "/v1/ledger", Action.ACCOUNT_READ)
 async def list_ledger(call: Call, query: LedgerQuery) -> Items[LedgerReport]:
     """Every change to the account's balances."""
 

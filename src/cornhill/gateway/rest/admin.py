@@ -5,7 +5,6 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from cornhill.access.callers import OPERATING
 from cornhill.gateway.rest.routing import Call, Fields, Routes
 from cornhill.model.codes import Code
 from cornhill.model.commanding import amount_units
@@ -13,6 +12,7 @@ from cornhill.model.commands import MoveFunds
 from cornhill.model.errors import CornhillError
 from cornhill.model.inputs import END, Name, Text
 from cornhill.model.numbers import plain
+from cornhill.model.policies import Action
 from cornhill.model.refusals import refusal
 from cornhill.model.reports import BalanceReport
 from cornhill.venue import queries
@@ -48,7 +48,7 @@ class SnapshotReport(Struct):
     sequence: int
 
 
-@routes.add("POST", "/v1/admin/transfers", OPERATING)
+@routes.add("POST", "/v1/admin/transfers", Action.TRANSFERS_WRITE)
 def transfer(call: Call, body: TransferRequest) -> TransferReport:
     """Deposit or withdraw. A repeated id does nothing more."""
     state, account = call.venue.state, str(body.account)
@@ -58,13 +58,13 @@ def transfer(call: Call, body: TransferRequest) -> TransferReport:
     return TransferReport(body.id, account, body.asset, plain(body.amount), balance)
 
 
-@routes.add("GET", "/v1/admin/balances/{account}", OPERATING)
+@routes.add("GET", "/v1/admin/balances/{account}", Action.TRANSFERS_READ)
 def get_balances(call: Call, account: str) -> Balances:
     """Any account's balances. Those of `outside` are minus the net transfers."""
     return Balances(account, queries.balances(call.venue.state, account))
 
 
-@routes.add("POST", "/v1/admin/snapshot", OPERATING)
+@routes.add("POST", "/v1/admin/snapshot", Action.VENUE_WRITE)
 async def take_snapshot(call: Call) -> SnapshotReport:
     """Answers once a snapshot of everything confirmed is durable."""
     await call.venue.durable()

@@ -1,4 +1,4 @@
-"""One HTTP request's way: route, token, role, input, handler, the wait for the disk, answer."""
+"""One HTTP request's way: route, token, policy, input, handler, the wait for the disk, answer."""
 
 import math
 from typing import Any
@@ -10,6 +10,7 @@ from cornhill.gateway.messages import encode
 from cornhill.gateway.rest.keys import TOKEN_PATH, token_problem
 from cornhill.gateway.rest.requests import (
     ACCOUNT,
+    AUTHORIZATION,
     bearer_token,
     client_certificate,
     parse_body,
@@ -41,11 +42,11 @@ class Api:
             route, arguments = self._router.find(request.method, request.rel_url.raw_path)
             call = Call(venue, self._desk, request)
             if not request.content.is_eof():
-                self._admit(call, route)  # before a stranger's body is waited for
+                self._admit(call, route, arguments)  # before a stranger's body is waited for
                 body = await receive_body(request)
             else:
                 body = request.content.read_nowait()
-            self._admit(call, route)
+            self._admit(call, route, arguments)
             answer = self._run(call, route, arguments, body)
             reply = route.encode(await answer if route.is_async else answer)
             if route.reflects_state:
@@ -75,12 +76,17 @@ class Api:
             headers["Cache-Control"] = "no-store"
         return web.Response(status=problem.status, body=encode(problem), headers=headers)
 
-    def _admit(self, call: Call, route: Route) -> None:
-        if route.roles is not None:
-            request = call.request
+    def _admit(self, call: Call, route: Route, arguments: dict[str, Any]) -> None:
+        if route.action is None:
+            return
+        request = call.request
+        if route.is_public and AUTHORIZATION not in request.headers:
+            rights = self._venue.policies.anonymous
+        else:
             token, label = bearer_token(request), request.headers.get(ACCOUNT)
             call.caller = self._venue.callers.identify(token, label, client_certificate(request))
-            call.caller.require(route.roles)
+            rights = call.caller.rights
+        rights.require(route.action, arguments.get("symbol"))
 
     def _run(self, call: Call, route: Route, arguments: dict[str, Any], body: bytes) -> Any:
         if route.query is not None:

@@ -2,7 +2,6 @@
 
 from msgspec import Struct, structs
 
-from cornhill.access.callers import OPERATING
 from cornhill.gateway.rest.market import MarketReport, market_report
 from cornhill.gateway.rest.routing import Call, Fields, Routes
 from cornhill.model.codec import identity
@@ -10,10 +9,16 @@ from cornhill.model.codes import Code
 from cornhill.model.commands import Define
 from cornhill.model.definition import Asset, Connection, Customer, Limit, Listing, Settings, Trader
 from cornhill.model.differences import differences
+from cornhill.model.policies import Action
 from cornhill.model.refusals import refusal
 from cornhill.venue import queries
 
 routes = Routes()
+
+_WRITING = {"market": Action.MARKETS_WRITE, "limit": Action.LIMITS_WRITE} | dict.fromkeys(
+    ("customer", "trader", "connection"), Action.PARTICIPANTS_WRITE
+)
+"""A whole definition is no way around the action that each of its parts needs."""
 
 
 class VenueDefinition(Fields, kw_only=True):
@@ -46,15 +51,17 @@ class Applied(Struct):
     left_alone: int
 
 
-@routes.add("GET", "/v1/admin/definition", OPERATING)
+@routes.add("GET", "/v1/admin/definition", Action.VENUE_READ)
 def get_definition(call: Call) -> VenueDefinition:
     """The venue as it stands."""
+    _require_reading(call)
     return VenueDefinition.of(queries.definition(call.venue.state))
 
 
-@routes.add("POST", "/v1/admin/definition", OPERATING)
+@routes.add("POST", "/v1/admin/definition", Action.VENUE_WRITE)
 async def apply_definition(call: Call, query: ApplyOptions, body: VenueDefinition) -> Applied:
     """Make every change, or none. `prune` also removes the limits and participants left out."""
+    _require_reading(call)
     venue, wanted = call.venue, Define(call.caller.trader, **structs.asdict(body))
     await venue.load_schedules(wanted)
 
@@ -68,6 +75,8 @@ async def apply_definition(call: Call, query: ApplyOptions, body: VenueDefinitio
         for name, part in left_out.items()
         if query.prune and isinstance(part, Limit | Customer | Trader | Connection)
     )
+    for kind, _ in [*map(identity, changed), *removed]:
+        call.caller.rights.require(_WRITING.get(kind, Action.VENUE_WRITE))
     command = structs.replace(wanted, removed=removed)
     if query.dry_run or not (changed or removed):
         venue.rehearse(command)
@@ -77,21 +86,21 @@ async def apply_definition(call: Call, query: ApplyOptions, body: VenueDefinitio
     return Applied(lines, len(changed), len(removed), len(left_out) - len(removed))
 
 
-@routes.add("PUT", "/v1/admin/settings", OPERATING)
+@routes.add("PUT", "/v1/admin/settings", Action.VENUE_WRITE)
 def put_settings(call: Call, body: Settings) -> Settings:
     """Replace the settings. The name, the kind of clock and its start cannot change."""
     call.venue.operate(Define(call.caller.trader, settings=body))
     return body
 
 
-@routes.add("POST", "/v1/admin/assets", OPERATING)
+@routes.add("POST", "/v1/admin/assets", Action.VENUE_WRITE)
 def add_asset(call: Call, body: Asset) -> Asset:
     """Add an asset."""
     call.venue.operate(Define(call.caller.trader, assets=(body,)))
     return body
 
 
-@routes.add("POST", "/v1/admin/markets", OPERATING)
+@routes.add("POST", "/v1/admin/markets", Action.MARKETS_WRITE)
 async def list_market(call: Call, body: Listing) -> MarketReport:
     """List a market, with the keys of `venue.toml`."""
     command = Define(call.caller.trader, markets=(body,))
@@ -104,7 +113,7 @@ async def list_market(call: Call, body: Listing) -> MarketReport:
     return market_report(call, body.symbol)
 
 
-@routes.add("PUT", "/v1/admin/markets", OPERATING)
+@routes.add("PUT", "/v1/admin/markets", Action.MARKETS_WRITE)
 async def change_market(call: Call, body: Listing) -> MarketReport:
     """Replace a market's listing. Its assets, ticks, step, book and settlement cannot change."""
     call.market(body.symbol)
@@ -112,3 +121,8 @@ async def change_market(call: Call, body: Listing) -> MarketReport:
     await call.venue.load_schedules(command)
     call.venue.operate(command)
     return market_report(call, body.symbol)
+
+
+def _require_reading(call: Call) -> None:
+    for action in Action.MARKETS_READ, Action.LIMITS_READ, Action.PARTICIPANTS_READ:
+        call.caller.rights.require(action)

@@ -7,14 +7,15 @@ from typing import Annotated
 
 from msgspec import Meta, Struct, structs
 
-from cornhill.access.callers import ANY_ROLE
 from cornhill.access.keyring import new_key
+from cornhill.access.questions import Principal
 from cornhill.access.tokens import KEY_TOKEN_SECONDS
 from cornhill.gateway.desk import take_token
 from cornhill.gateway.rest.requests import client_certificate
-from cornhill.gateway.rest.routing import Call, Fields, Form, Items, PagingByName, Routes
+from cornhill.gateway.rest.routing import NO_POLICY, Call, Fields, Form, Items, PagingByName, Routes
 from cornhill.model.codes import Code
 from cornhill.model.commands import CreateKey, RevokeKey
+from cornhill.model.policies import Action
 from cornhill.model.records import ApiKey, Role
 from cornhill.model.refusals import Refusal, problem_report, refusal
 from cornhill.model.reports import Problem
@@ -26,18 +27,21 @@ routes = Routes()
 
 
 class KeyRequest(Fields, kw_only=True):
-    """By default a key has all of its creator's roles."""
+    """By default a key has all of its creator's roles and scopes."""
 
     roles: Annotated[list[Role], Meta(min_length=1)] | None = None
+    scopes: Annotated[list[Action], Meta(min_length=1)] | None = None
 
 
-class KeyReport(Struct):
+class KeyReport(Struct, omit_defaults=True):
     id: str
     account: str
     roles: list[Role]
+    scopes: tuple[Action, ...] | None = None
+    """Absent unless the key is limited to some actions."""
 
 
-class NewKey(KeyReport):
+class NewKey(KeyReport, kw_only=True):
     """The secret is shown only this once."""
 
     secret: str
@@ -63,26 +67,32 @@ class TokenProblem(Problem, kw_only=True):
     error: str
 
 
-@routes.add("POST", "/v1/keys", ANY_ROLE)
+@routes.add("POST", "/v1/keys", Action.KEYS_WRITE)
 def create_key(call: Call, body: KeyRequest) -> NewKey:
     """A key for the caller's account, with no more rights than the caller."""
     caller = call.caller
     take_token(caller.orders)
-    roles = caller.roles if body.roles is None else frozenset(body.roles)
-    if not roles <= caller.roles:
-        raise refusal(Code.FORBIDDEN, "a key cannot have a role that its creator lacks")
-    key = new_key(caller.trader, caller.label, roles, parent=caller.key_id)
+    creator = caller.rights.principal
+    roles = creator.roles if body.roles is None else frozenset(body.roles)
+    scopes = creator.scopes if body.scopes is None else frozenset(body.scopes)
+    key = structs.replace(
+        new_key(caller.trader, caller.label, roles, parent=caller.key_id),
+        scopes=None if scopes is None else tuple(sorted(scopes)),
+        dropped_roles=tuple(sorted((creator.roles | creator.dropped_roles) - roles)),
+    )
+    if not _is_within(key, creator):
+        raise refusal(Code.FORBIDDEN, "a key cannot have a role or scope that its creator lacks")
     call.venue.operate(CreateKey(caller.trader, key))
-    return NewKey(key.id, key.account, list(key.roles), call.venue.keyring.secret(key))
+    return NewKey(**structs.asdict(_report(key)), secret=call.venue.keyring.secret(key))
 
 
-@routes.add("GET", "/v1/keys", ANY_ROLE)
+@routes.add("GET", "/v1/keys", Action.KEYS_READ)
 def list_keys(call: Call, query: PagingByName) -> Items[KeyReport]:
     """The account's keys, without their secrets."""
     return query.page(_own_keys(call), _report)
 
 
-@routes.add("DELETE", "/v1/keys/{id}", ANY_ROLE)
+@routes.add("DELETE", "/v1/keys/{id}", Action.KEYS_WRITE)
 def revoke_key(call: Call, id: str) -> KeyReport:
     """Revoke a key, its tokens, and every key created with them."""
     key = _own_keys(call).get(id)
@@ -92,7 +102,7 @@ def revoke_key(call: Call, id: str) -> KeyReport:
     return _report(key)
 
 
-@routes.add("POST", TOKEN_PATH, None)
+@routes.add("POST", TOKEN_PATH, NO_POLICY)
 def issue_token(call: Call, body: TokenRequest) -> TokenReport:
     """Exchange an API key for a token that lasts an hour, bound to any client certificate."""
     if body.grant_type != GRANT:
@@ -123,8 +133,13 @@ def _own_keys(call: Call) -> dict[str, ApiKey]:
     """Those of the account that have no more rights than the caller."""
     caller = call.caller
     keys = call.venue.state.accounts[caller.account].keys
-    return {id: key for id, key in keys.items() if caller.roles.issuperset(key.roles)}
+    return {id: key for id, key in keys.items() if _is_within(key, caller.rights.principal)}
+
+
+def _is_within(key: ApiKey, principal: Principal) -> bool:
+    fits_scopes = principal.scopes is None or principal.scopes.issuperset(key.scopes or Action)
+    return fits_scopes and principal.roles.issuperset(key.roles)
 
 
 def _report(key: ApiKey) -> KeyReport:
-    return KeyReport(key.id, key.account, list(key.roles))
+    return KeyReport(key.id, key.account, list(key.roles), key.scopes)

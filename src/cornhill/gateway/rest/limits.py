@@ -6,7 +6,6 @@ from typing import Literal
 
 from msgspec import structs
 
-from cornhill.access.callers import OPERATING
 from cornhill.gateway.rest.routing import Call, Fields, Items, Paging, PagingByName, Routes
 from cornhill.model.codec import identity
 from cornhill.model.codes import Code
@@ -15,6 +14,7 @@ from cornhill.model.commands import CorrectUsage, Define
 from cornhill.model.definition import Limit, Scope, usage_key
 from cornhill.model.exposure import ExposureReport, ReservationReport
 from cornhill.model.inputs import Name, Text
+from cornhill.model.policies import Action
 from cornhill.model.records import Correction
 from cornhill.model.refusals import refusal
 from cornhill.model.reports import UsageReport
@@ -75,33 +75,33 @@ class CorrectionRequest(Fields, kw_only=True):
     amount: Decimal
 
 
-@routes.add("GET", "/v1/admin/limits", OPERATING)
+@routes.add("GET", "/v1/admin/limits", Action.LIMITS_READ)
 def list_limits(call: Call, query: ScopeFilter) -> Items[LimitInUse]:
     """Limits, with their usage."""
     caps = call.venue.state.credit.caps
     return query.page(query.select(list(caps)), lambda holder: _report(call, caps[holder].limit))
 
 
-@routes.add("PUT", "/v1/admin/limits", OPERATING)
+@routes.add("PUT", "/v1/admin/limits", Action.LIMITS_WRITE)
 def put_limit(call: Call, body: Limit) -> LimitInUse:
     """Create or replace a limit. It applies to the next order."""
     call.venue.operate(Define(call.caller.trader, limits=(body,)))
     return _report(call, body)
 
 
-@routes.add("POST", "/v1/admin/limits/disable", OPERATING)
+@routes.add("POST", "/v1/admin/limits/disable", Action.LIMITS_WRITE)
 def disable_limit(call: Call, body: LimitName) -> LimitInUse:
     """The limit no longer applies. The default does not stand in for a trader's own."""
     return put_limit(call, structs.replace(_find(call, body), enabled=False))
 
 
-@routes.add("POST", "/v1/admin/limits/enable", OPERATING)
+@routes.add("POST", "/v1/admin/limits/enable", Action.LIMITS_WRITE)
 def enable_limit(call: Call, body: LimitName) -> LimitInUse:
     """The limit applies again, to all that was used meanwhile too."""
     return put_limit(call, structs.replace(_find(call, body), enabled=True))
 
 
-@routes.add("DELETE", "/v1/admin/limits", OPERATING)
+@routes.add("DELETE", "/v1/admin/limits", Action.LIMITS_WRITE)
 def remove_limit(call: Call, query: LimitName) -> Limit:
     """Remove a limit. Its scope's usage stays."""
     limit = _find(call, query)
@@ -109,7 +109,7 @@ def remove_limit(call: Call, query: LimitName) -> Limit:
     return limit
 
 
-@routes.add("GET", "/v1/admin/exposure", OPERATING)
+@routes.add("GET", "/v1/admin/exposure", Action.LIMITS_READ)
 def list_exposure(call: Call, query: ScopeFilter) -> Items[ExposureReport]:
     """Every scope that has usage, or a limit of its own."""
     state = call.venue.state
@@ -117,7 +117,7 @@ def list_exposure(call: Call, query: ScopeFilter) -> Items[ExposureReport]:
     return query.page(holders, lambda holder: exposure.exposure(state, holder))
 
 
-@routes.add("GET", "/v1/admin/usage", OPERATING)
+@routes.add("GET", "/v1/admin/usage", Action.LIMITS_READ)
 def get_usage(call: Call, query: UsageQuery) -> ExposureReport:
     """The usage of any scope, whether or not it has a limit."""
     if query.currency not in call.venue.state.assets:
@@ -125,7 +125,7 @@ def get_usage(call: Call, query: UsageQuery) -> ExposureReport:
     return exposure.exposure(call.venue.state, (Scope(query.scope), query.id, query.currency))
 
 
-@routes.add("GET", "/v1/admin/reservations", OPERATING)
+@routes.add("GET", "/v1/admin/reservations", Action.LIMITS_READ)
 def list_reservations(call: Call, query: ReservationQuery) -> Items[ReservationReport]:
     """What each working order has reserved: all of them, or those of one scope."""
     if (query.scope is None) != (query.id is None):
@@ -136,7 +136,7 @@ def list_reservations(call: Call, query: ReservationQuery) -> Items[ReservationR
     return Items(found[: query.limit], found[-2].order_id if len(found) > query.limit else None)
 
 
-@routes.add("POST", "/v1/admin/corrections", OPERATING)
+@routes.add("POST", "/v1/admin/corrections", Action.LIMITS_WRITE)
 def correct_usage(call: Call, body: CorrectionRequest) -> ExposureReport:
     """Add to what one scope has spent today. A repeated id does nothing more."""
     state, holder = call.venue.state, (Scope(body.scope), body.scope_id, body.currency)

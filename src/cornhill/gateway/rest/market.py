@@ -8,6 +8,7 @@ from msgspec import Meta, Struct, structs
 from cornhill.gateway.rest.routing import Call, Fields, Items, Paging, PagingByName, Routes, items
 from cornhill.model.definition import Listing
 from cornhill.model.market import Market
+from cornhill.model.policies import Action
 from cornhill.model.reporting import trade_report
 from cornhill.model.reports import BookReport, TradeReport
 from cornhill.model.terms import Phase
@@ -69,25 +70,25 @@ class Ticker(Struct):
     trades: int = 0
 
 
-@routes.add("GET", "/v1/markets", None)
+@routes.add("GET", "/v1/markets", Action.MARKETS_READ)
 def list_markets(call: Call, query: PagingByName) -> Items[MarketReport]:
     """Every market, by symbol."""
     return query.page(call.venue.markets, lambda market: market_report(call, market.symbol))
 
 
-@routes.add("GET", "/v1/markets/{symbol}", None)
+@routes.add("GET", "/v1/markets/{symbol}", Action.MARKETS_READ)
 def get_market(call: Call, symbol: str) -> MarketReport:
     """One market."""
     return market_report(call, symbol)
 
 
-@routes.add("GET", "/v1/markets/{symbol}/book", None)
+@routes.add("GET", "/v1/markets/{symbol}/book", Action.MARKETS_READ)
 def get_book(call: Call, symbol: str, query: BookQuery) -> BookReport:
     """The book: every level, unless `depth` limits them."""
     return call.venue.publisher.market_data.feeds[call.market(symbol).symbol].book(query.depth)
 
 
-@routes.add("GET", "/v1/markets/{symbol}/trades", None)
+@routes.add("GET", "/v1/markets/{symbol}/trades", Action.MARKETS_READ)
 async def list_trades(call: Call, symbol: str, query: Paging) -> Items[TradeReport]:
     """The market's trades."""
     market = call.market(symbol)
@@ -95,7 +96,7 @@ async def list_trades(call: Call, symbol: str, query: Paging) -> Items[TradeRepo
     return items(page, lambda trade: trade_report(trade, market))
 
 
-@routes.add("GET", "/v1/markets/{symbol}/candles", None)
+@routes.add("GET", "/v1/markets/{symbol}/candles", Action.MARKETS_READ)
 async def list_candles(call: Call, symbol: str, query: CandleQuery) -> Items[CandleReport]:
     """Candles from the first trade until now. One without a trade repeats the last close."""
     market = call.market(symbol)
@@ -108,7 +109,7 @@ async def list_candles(call: Call, symbol: str, query: CandleQuery) -> Items[Can
     return items(page, lambda candle: _candle_report(candle, market))
 
 
-@routes.add("GET", "/v1/markets/{symbol}/ticker", None)
+@routes.add("GET", "/v1/markets/{symbol}/ticker", Action.MARKETS_READ)
 async def get_ticker(call: Call, symbol: str) -> Ticker:
     """The best prices, the last trade and the past 24 hours."""
     venue, market = call.venue, call.market(symbol)

@@ -69,8 +69,10 @@ def _operation(route: Route, schemas: dict[Any, Schema], components: dict[str, S
     }
     if route.answer is bytes:
         operation["responses"]["200"] = _response("Success", "text/plain", {"type": "string"})
-    if route.roles is not None:
-        operation["security"] = [{"bearer": sorted(route.roles)}]
+    if route.action is not None:
+        operation["x-action"] = route.action
+    if not route.is_public:
+        operation["security"] = [{"bearer": [route.action]}]
         parameters.append(ACCOUNT_HEADER)
     if route.body is not None:
         media = "application/x-www-form-urlencoded" if route.takes_form else "application/json"

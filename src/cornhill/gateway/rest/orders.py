@@ -6,11 +6,11 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Raw, Struct
 
-from cornhill.access.callers import TRADING
 from cornhill.gateway.desk import unreadable
 from cornhill.gateway.messages import reader
 from cornhill.gateway.rest.routing import Call, Fields, Items, Paging, Routes, items
 from cornhill.model.events import Order
+from cornhill.model.policies import Action
 from cornhill.model.refusals import Refusal
 from cornhill.model.reporting import order_report
 from cornhill.model.reports import Decision, FillReport, OrderReport, Problem, Result
@@ -61,19 +61,19 @@ class DeadManReport(Struct):
     cancel_at: str | None
 
 
-@routes.add("POST", "/v1/orders", TRADING)
+@routes.add("POST", "/v1/orders", Action.ORDERS_WRITE)
 def place_order(call: Call, body: OrderRequest) -> Result:
     """Place an order. Sending a `client_order_id` again returns the original as it stands."""
     return call.desk.place(call.caller, body)
 
 
-@routes.add("POST", "/v1/orders/check", TRADING)
+@routes.add("POST", "/v1/orders/check", Action.ORDERS_WRITE)
 def check_order(call: Call, body: OrderRequest) -> Decision:
     """The gate's decision on an order, with nothing changed. It refuses as placing would."""
     return call.desk.check(call.caller, body)
 
 
-@routes.add("POST", "/v1/orders/batch", TRADING)
+@routes.add("POST", "/v1/orders/batch", Action.ORDERS_WRITE)
 def place_batch(call: Call, body: Batch) -> Items[BatchItem]:
     """Place orders one after another. Each stands or falls alone."""
     return Items([_place_item(call, order) for order in body.orders])
@@ -91,7 +91,7 @@ def _place_item(call: Call, order: Raw) -> BatchItem:
     return BatchItem(result.order, result.fills)
 
 
-@routes.add("PATCH", "/v1/orders/{id}", TRADING)
+@routes.add("PATCH", "/v1/orders/{id}", Action.ORDERS_WRITE)
 async def amend_order(call: Call, id: str, body: AmendRequest) -> Result:
     """Change an order. Only a pure reduction keeps its place in the queue."""
     try:
@@ -100,7 +100,7 @@ async def amend_order(call: Call, id: str, body: AmendRequest) -> Result:
         raise await call.desk.explain(call.caller, id, refused) from None
 
 
-@routes.add("DELETE", "/v1/orders/{id}", TRADING)
+@routes.add("DELETE", "/v1/orders/{id}", Action.ORDERS_WRITE)
 async def cancel_order(call: Call, id: str) -> Result:
     """Cancel an order."""
     try:
@@ -109,25 +109,25 @@ async def cancel_order(call: Call, id: str) -> Result:
         raise await call.desk.explain(call.caller, id, refused) from None
 
 
-@routes.add("DELETE", "/v1/orders", TRADING)
+@routes.add("DELETE", "/v1/orders", Action.ORDERS_WRITE)
 def cancel_all(call: Call, query: OfSymbol) -> Items[OrderReport]:
     """Cancel all of the account's orders, or those in one market."""
     return Items(call.desk.cancel_all(call.caller, query.symbol))
 
 
-@routes.add("POST", "/v1/dead-man", TRADING)
+@routes.add("POST", "/v1/dead-man", Action.ORDERS_WRITE)
 def set_dead_man(call: Call, body: DeadManRequest) -> DeadManReport:
     """Cancel all of the account's orders after `timeout`, unless this is sent again first."""
     return DeadManReport(call.desk.set_dead_man(call.caller, body.timeout))
 
 
-@routes.add("GET", "/v1/orders/{id}", TRADING)
+@routes.add("GET", "/v1/orders/{id}", Action.ORDERS_READ)
 async def get_order(call: Call, id: str) -> OrderReport:
     """Any order that the account ever had."""
     return _report(call, await call.desk.find(call.caller, id))
 
 
-@routes.add("GET", "/v1/orders", TRADING)
+@routes.add("GET", "/v1/orders", Action.ORDERS_READ)
 async def list_orders(call: Call, query: OrderQuery) -> Items[OrderReport]:
     """Open orders and waiting stops, unless `status` or `client_order_id` asks for others."""
     account = call.caller.account

@@ -5,13 +5,13 @@ from decimal import Decimal
 
 from msgspec import Struct
 
-from cornhill.access.callers import OPERATING
 from cornhill.gateway.rest.market import MarketReport, market_report
 from cornhill.gateway.rest.routing import Call, Fields, Routes
 from cornhill.model.codes import Code
 from cornhill.model.commands import SetOutsideQuote, SetPhase, SetPreviousClose
 from cornhill.model.market import Market
 from cornhill.model.numbers import bounded, plain
+from cornhill.model.policies import Action
 from cornhill.model.records import OutsideQuote
 from cornhill.model.refusals import refusal
 from cornhill.model.terms import Phase
@@ -57,20 +57,20 @@ class ClockReport(Struct):
     time: str
 
 
-@routes.add("GET", "/v1/admin/phase", OPERATING)
+@routes.add("GET", "/v1/admin/phase", Action.VENUE_READ)
 def get_phase(call: Call) -> PhaseReport:
     """The venue's phase."""
     return PhaseReport(call.venue.state.phase)
 
 
-@routes.add("POST", "/v1/admin/phase", OPERATING)
+@routes.add("POST", "/v1/admin/phase", Action.VENUE_WRITE)
 def set_phase(call: Call, body: PhaseRequest) -> PhaseReport:
     """Set the venue's phase. Any auctions run before it answers."""
     call.venue.operate(SetPhase(call.caller.trader, None, body.phase, body.clear))
     return get_phase(call)
 
 
-@routes.add("POST", "/v1/admin/markets/{symbol}/phase", OPERATING)
+@routes.add("POST", "/v1/admin/markets/{symbol}/phase", Action.MARKETS_WRITE)
 def set_market_phase(call: Call, symbol: str, body: MarketPhaseRequest) -> MarketReport:
     """Set a market's phase. Any auction runs before it answers."""
     market = call.market(symbol)
@@ -79,7 +79,7 @@ def set_market_phase(call: Call, symbol: str, body: MarketPhaseRequest) -> Marke
     return market_report(call, symbol)
 
 
-@routes.add("POST", "/v1/admin/markets/{symbol}/previous-close", OPERATING)
+@routes.add("POST", "/v1/admin/markets/{symbol}/previous-close", Action.MARKETS_WRITE)
 def set_previous_close(call: Call, symbol: str, body: PreviousClose) -> MarketReport:
     """Set the previous close, which is the reference price until the next trade."""
     price_pips = _pips(call.market(symbol), body.price, "price")
@@ -87,7 +87,7 @@ def set_previous_close(call: Call, symbol: str, body: PreviousClose) -> MarketRe
     return market_report(call, symbol)
 
 
-@routes.add("POST", "/v1/admin/markets/{symbol}/outside-quote", OPERATING)
+@routes.add("POST", "/v1/admin/markets/{symbol}/outside-quote", Action.MARKETS_WRITE)
 def set_outside_quote(call: Call, symbol: str, body: OutsidePrices) -> OutsidePrices:
     """Set the quote that outside pegs follow and price protection respects, until it lapses."""
     market = call.market(symbol)
@@ -97,14 +97,14 @@ def set_outside_quote(call: Call, symbol: str, body: OutsidePrices) -> OutsidePr
     return body
 
 
-@routes.add("POST", "/v1/admin/clock", OPERATING)
+@routes.add("POST", "/v1/admin/clock", Action.VENUE_WRITE)
 def move_clock(call: Call, body: ClockRequest) -> ClockReport:
     """Move a manual or simulated clock forward, through everything that is due on the way."""
     call.venue.time_travel.advance(to_ns(body.to, "to"), call.caller.trader)
     return ClockReport(to_text(call.venue.now_ns()))
 
 
-@routes.add("POST", "/v1/admin/clock/next-open", OPERATING)
+@routes.add("POST", "/v1/admin/clock/next-open", Action.VENUE_WRITE)
 def move_clock_to_next_open(call: Call) -> ClockReport:
     """Move a manual or simulated clock to when the next market with a schedule opens."""
     call.venue.time_travel.next_open(call.caller.trader)

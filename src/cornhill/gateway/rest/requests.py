@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import parse_qsl
 
 import msgspec
@@ -20,6 +20,8 @@ BODY_SECONDS = 10.0
 AUTHORIZATION = istr("Authorization")
 ACCOUNT = istr("X-Cornhill-Account")
 
+Converted = TypeVar("Converted")
+
 
 def bearer_token(request: web.BaseRequest) -> str:
     scheme, _, token = request.headers.get(AUTHORIZATION, "").partition(" ")
@@ -36,12 +38,12 @@ def client_certificate(request: web.BaseRequest) -> str | None:
 
 
 def read_query(request: web.BaseRequest, cls: type[Fields] | None) -> Any:
-    return _convert(dict(request.query), cls or Fields)
+    return convert_fields(dict(request.query), cls or Fields)
 
 
 def parse_body(route: Route, body: bytes) -> Any:
     if route.takes_form and not body.lstrip().startswith(b"{"):
-        return _convert(dict(parse_qsl(body.decode(errors="replace"))), route.body)
+        return convert_fields(dict(parse_qsl(body.decode(errors="replace"))), route.body)
     return route.read_body(body or b"{}")
 
 
@@ -61,7 +63,7 @@ async def receive_body(request: web.BaseRequest) -> bytes:
         raise refusal(Code.MALFORMED, detail) from None
 
 
-def _convert(fields: Mapping[str, str], cls: type) -> Any:
+def convert_fields(fields: Mapping[str, object], cls: type[Converted]) -> Converted:
     try:
         return msgspec.convert(fields, cls, strict=False)
     except ValueError as error:

@@ -7,18 +7,18 @@ import inspect
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Generic, TypeVar, get_type_hints
+from typing import Annotated, Any, Final, Generic, TypeVar, get_type_hints
 from urllib.parse import unquote
 
 from aiohttp import hdrs, web
 from msgspec import Meta, Struct
 
-from cornhill.access.callers import OPERATING, Caller
+from cornhill.access.callers import Caller
 from cornhill.gateway.desk import Desk
 from cornhill.gateway.messages import encode, reader
 from cornhill.model.codes import Code
 from cornhill.model.market import Market
-from cornhill.model.records import Role
+from cornhill.model.policies import Action
 from cornhill.model.refusals import refusal
 from cornhill.store.queries import MAX_PAGE, Page
 from cornhill.venue.venue import Venue
@@ -28,6 +28,10 @@ Item = TypeVar("Item")
 Stored = TypeVar("Stored")
 Cursor = Annotated[int, Meta(ge=0, le=2**63 - 1, description="The `next` of the page before.")]
 
+NO_POLICY: Final = None
+"""In place of an action, for the few routes that must answer whatever the policies say."""
+
+_OF_AN_ACCOUNT = ("orders", "account", "keys")
 _JSON = {hdrs.CONTENT_TYPE: "application/json"}
 _TEXT = {hdrs.CONTENT_TYPE: "text/plain; version=0.0.4; charset=utf-8"}
 _PRIVATE_JSON = _JSON | {hdrs.CACHE_CONTROL: "no-store"}
@@ -94,19 +98,20 @@ class Route:
         self,
         method: str,
         path: str,
-        roles: frozenset[Role] | None,
+        action: Action | None,
         handler: Callable[..., Any],
         reflects_state: bool = True,
     ) -> None:
         hints = get_type_hints(handler)
         self.method = method
         self.path = path
-        self.roles = roles
-        """Any one of these may call it. None is for a public route."""
+        self.action = action
+        self.is_public = action in (NO_POLICY, Action.MARKETS_READ)
+        """Whether it can be called without a token."""
         self.handler = handler
         self.reflects_state = reflects_state
         """Whether its answer must wait until every command so far is durable."""
-        self.needs_account = roles is not None and roles != OPERATING
+        self.needs_account = action is not None and action.resource in _OF_AN_ACCOUNT
         self.is_async = inspect.iscoroutinefunction(handler)
         self.variables: list[str] = re.findall(r"{(\w+)}", path)
         self.pattern = re.compile(re.sub(r"{(\w+)}", r"(?P<\1>[^/]+)", path))
@@ -124,11 +129,9 @@ class Route:
 class Routes(list[Route]):
     """A group of routes, with the decorator that adds to it."""
 
-    def add(
-        self, method: str, path: str, roles: frozenset[Role] | None
-    ) -> Callable[[Handler], Handler]:
+    def add(self, method: str, path: str, action: Action | None) -> Callable[[Handler], Handler]:
         def register(handler: Handler) -> Handler:
-            self.append(Route(method, path, roles, handler))
+            self.append(Route(method, path, action, handler))
             return handler
 
         return register

@@ -1,16 +1,20 @@
 """`/v1/ws/market`: a snapshot of each subscribed book, then every trade and change, in order."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from aiohttp import WSCloseCode, WSMsgType, web
 from msgspec import Meta, Struct
 
+from cornhill.access.policies import Rights
 from cornhill.gateway.messages import reader
+from cornhill.gateway.rest.requests import AUTHORIZATION, bearer_token, client_certificate
 from cornhill.gateway.websocket.sockets import Outbox, Socket, frame
 from cornhill.marketdata.feed import Feed
 from cornhill.model.codes import Code
+from cornhill.model.policies import Action
 from cornhill.model.refusals import Refusal, refusal
 from cornhill.model.requests import Symbol
 from cornhill.model.streams import ErrorMessage, SnapshotMessage
@@ -33,7 +37,8 @@ _read = reader(Subscription)
 class Channel:
     """One market's subscribers. Each message is encoded once, however many they are."""
 
-    def __init__(self, venue: Venue, feed: Feed) -> None:
+    def __init__(self, venue: Venue, symbol: str, feed: Feed) -> None:
+        self.symbol = symbol
         self.feed = feed
         self.publisher = venue.publisher
         self.outbox = Outbox(venue.committer, self._deliver)
@@ -66,48 +71,82 @@ class Channel:
             socket.write(frames, count)
 
 
+class Subscriber(NamedTuple):
+    rights: Callable[[], Rights]
+    """Raises `Refusal` once its token has expired or been revoked."""
+    joined: set[Channel]
+
+
 class MarketStream:
     def __init__(self, venue: Venue) -> None:
-        self.sockets: set[Socket] = set()
+        self.sockets: dict[Socket, Subscriber] = {}
         self._venue = venue
         self._channels: dict[str, Channel] = {}
+        venue.policies.watchers.append(self._check_policies)
         venue.publisher.resynchronisers.append(self._resynchronise)
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        subscriber = Subscriber(self._rights(request), set())
+        subscriber.rights().require(Action.MARKETS_READ)
         socket = Socket(request, MAX_BEHIND)
         await socket.response.prepare(request)
-        joined: set[Channel] = set()
-        self.sockets.add(socket)
+        self.sockets[socket] = subscriber
         try:
             async for message in socket.response:
                 if message.type is WSMsgType.ERROR:
                     break
                 try:
-                    self._subscribe(socket, joined, _read(message.data))
+                    self._subscribe(socket, subscriber, _read(message.data))
                 except Refusal as refused:
                     socket.write(frame(ErrorMessage(refused.problem)), 1)
                 with suppress(Refusal):  # a venue that has failed closes every socket
                     await self._venue.durable()  # so that one client holds one request's snapshots
         finally:
-            self.sockets.discard(socket)
-            for channel in joined:
+            del self.sockets[socket]
+            for channel in subscriber.joined:
                 channel.leave(socket)
         return socket.response
 
-    def _subscribe(self, socket: Socket, joined: set[Channel], request: Subscription) -> None:
-        for channel in [self._channel(symbol) for symbol in dict.fromkeys(request.symbols)]:
-            if request.op == "subscribe":
-                joined.add(channel)
-                channel.join(socket)
-            else:
+    def check_tokens(self) -> None:
+        for socket, subscriber in self.sockets.items():
+            try:
+                subscriber.rights()
+            except Refusal as refused:
+                socket.close(WSCloseCode.POLICY_VIOLATION, refused.problem.detail)
+
+    def _check_policies(self) -> None:
+        for socket, subscriber in self.sockets.items():
+            try:
+                for symbol in [None, *(channel.symbol for channel in subscriber.joined)]:
+                    subscriber.rights().require(Action.MARKETS_READ, symbol)
+            except Refusal as refused:
+                socket.close(WSCloseCode.POLICY_VIOLATION, refused.problem.detail)
+
+    def _rights(self, request: web.BaseRequest) -> Callable[[], Rights]:
+        if AUTHORIZATION not in request.headers:
+            return lambda: self._venue.policies.anonymous
+        token, certificate = bearer_token(request), client_certificate(request)
+        return lambda: self._venue.callers.identify(token, None, certificate).rights
+
+    def _subscribe(self, socket: Socket, subscriber: Subscriber, request: Subscription) -> None:
+        channels = [self._channel(symbol) for symbol in dict.fromkeys(request.symbols)]
+        if request.op == "unsubscribe":
+            for channel in channels:
+                subscriber.joined.discard(channel)
                 channel.leave(socket)
+            return
+        for channel in channels:
+            subscriber.rights().require(Action.MARKETS_READ, channel.symbol)
+        for channel in channels:
+            subscriber.joined.add(channel)
+            channel.join(socket)
 
     def _channel(self, symbol: str) -> Channel:
         if symbol not in self._channels:
             feed = self._venue.publisher.market_data.feeds.get(symbol)
             if feed is None:
                 raise refusal(Code.UNKNOWN_SYMBOL, f"there is no market {symbol}")
-            self._channels[symbol] = Channel(self._venue, feed)
+            self._channels[symbol] = Channel(self._venue, symbol, feed)
         return self._channels[symbol]
 
     def _resynchronise(self) -> None:

@@ -8,9 +8,10 @@ from functools import partial
 
 from aiohttp import WSCloseCode, WSMsgType, web
 
-from cornhill.access.callers import OPERATING, Caller
+from cornhill.access.callers import Caller
 from cornhill.gateway.rest.requests import bearer_token, client_certificate, read_query
 from cornhill.gateway.websocket.sockets import Socket, frame
+from cornhill.model.policies import Action
 from cornhill.model.refusals import Refusal
 from cornhill.venue.exposure import Watch
 from cornhill.venue.venue import Venue
@@ -30,7 +31,7 @@ class OpsStream:
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
         token, certificate = bearer_token(request), client_certificate(request)
         identify = partial(self._venue.callers.identify, token, None, certificate)
-        identify().require(OPERATING)
+        identify().rights.require(Action.LIMITS_READ)
         read_query(request, None)
         socket = Socket(request, MAX_BEHIND)
         await socket.response.prepare(request)
@@ -49,7 +50,7 @@ class OpsStream:
         watch = Watch(self._venue.state)
         while True:
             try:
-                identify()
+                identify().rights.require(Action.LIMITS_READ)
             except Refusal as refused:
                 socket.close(WSCloseCode.POLICY_VIOLATION, refused.problem.detail)
                 return

@@ -7,7 +7,7 @@ from functools import partial
 
 from aiohttp import WSCloseCode, WSMsgType, web
 
-from cornhill.access.callers import TRADING, Caller
+from cornhill.access.callers import Caller
 from cornhill.gateway.desk import Desk
 from cornhill.gateway.rest.requests import ACCOUNT, bearer_token, client_certificate, read_query
 from cornhill.gateway.rest.routing import Cursor, Fields
@@ -16,6 +16,7 @@ from cornhill.gateway.websocket.sockets import Outbox, Socket, frame
 from cornhill.model.codes import Code
 from cornhill.model.entries import Event
 from cornhill.model.events import Deleted
+from cornhill.model.policies import Action
 from cornhill.model.refusals import Refusal, refusal
 from cornhill.model.reporting import fill_report, order_report
 from cornhill.model.streams import BalanceMessage, FillMessage, OrderMessage, Resumed
@@ -39,31 +40,51 @@ class Options(Fields, kw_only=True):
     cancel_on_disconnect: bool = False
     """The orders placed through this socket are cancelled when it ends."""
 
+    @property
+    def actions(self) -> list[Action]:
+        """What the socket needs in order to open, and to stay open."""
+        if self.stream or self.after is not None:
+            return [Action.ORDERS_READ, Action.ACCOUNT_READ]
+        return [Action.ORDERS_WRITE]
+
 
 class Session:
-    def __init__(self, venue: Venue, socket: Socket, identify: Callable[[], Caller]) -> None:
+    def __init__(
+        self, venue: Venue, socket: Socket, identify: Callable[[], Caller], actions: list[Action]
+    ) -> None:
         self.socket = socket
         self.outbox = Outbox(venue.committer, self._deliver)
         self.backlog: list[tuple[bytes, int]] | None = []
         """What is published before the socket is open and caught up."""
+        self._actions = actions
         self._has_ended = False
         self._identify = identify
 
     def caller(self) -> Caller | None:
         """None once its token has expired or been revoked: it gets what it is owed, and closes."""
         try:
-            return self._identify()
+            return None if self._has_ended else self._identify()
         except Refusal as refused:
-            if not self._has_ended:
-                self._has_ended = True
-                reason = refused.problem.detail
-                self.outbox.then(partial(self.socket.close, WSCloseCode.POLICY_VIOLATION, reason))
+            self._end(refused)
             return None
+
+    def check_policies(self) -> None:
+        if (caller := self.caller()) is not None:
+            try:
+                for action in self._actions:
+                    caller.rights.require(action)
+            except Refusal as refused:
+                self._end(refused)
 
     def go_live(self, missed: list[object]) -> None:
         backlog, self.backlog = self.backlog or [], None
         for frames, count in [(b"".join(map(frame, missed)), len(missed)), *backlog]:
             self.socket.write(frames, count)
+
+    def _end(self, refused: Refusal) -> None:
+        self._has_ended = True
+        reason = refused.problem.detail
+        self.outbox.then(partial(self.socket.close, WSCloseCode.POLICY_VIOLATION, reason))
 
     def _deliver(self, frames: bytes, count: int) -> None:
         if self.backlog is None:
@@ -80,6 +101,7 @@ class PrivateStream:
         self._venue = venue
         self._desk = desk
         self._streaming: dict[str, list[Session]] = {}  # by account
+        venue.policies.watchers.append(self._check_policies)
         venue.publisher.observers.append(self._observe)
         venue.publisher.resynchronisers.append(self._resynchronise)
 
@@ -89,10 +111,11 @@ class PrivateStream:
         label = request.headers.get(ACCOUNT, options.account)
         identify = partial(self._venue.callers.identify, token, label, client_certificate(request))
         caller = identify()
-        caller.require(TRADING)
+        for action in options.actions:
+            caller.rights.require(action)
         self._desk.open_account(caller)
 
-        session = Session(self._venue, Socket(request, MAX_BEHIND), identify)
+        session = Session(self._venue, Socket(request, MAX_BEHIND), identify, options.actions)
         name = secrets.token_hex(8) if options.cancel_on_disconnect else ""
         self.sessions.add(session)
         if options.stream:
@@ -164,6 +187,10 @@ class PrivateStream:
             ),
             Resumed(until),
         ]
+
+    def _check_policies(self) -> None:
+        for session in self.sessions:
+            session.check_policies()
 
     def _observe(self, event: Event) -> None:
         if isinstance(event, Deleted) and event.kind == "key":
