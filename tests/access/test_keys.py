@@ -50,6 +50,18 @@ def test_a_token_request_ignores_unknown_fields_and_refuses_other_grants(floor):
     assert broken.refusal == (401, "Unauthenticated")
 
 
+def test_the_token_route_speaks_oauths_errors_and_is_never_cached(floor):
+    server, key = floor.server, new_key(floor.ana)
+    replies = {
+        None: by_form(server, key),
+        "invalid_client": by_form(server, key | {"secret": "wrong"}),
+        "unsupported_grant_type": by_form(server, key, grant_type="password"),
+        "invalid_request": server.public.post("/v1/token"),
+    }
+    for error, reply in replies.items():
+        assert (reply.body.get("error"), reply.headers["Cache-Control"]) == (error, "no-store")
+
+
 def test_a_key_has_no_more_rights_than_its_creator(server):
     both = Client(server, server.token("both", "trader", "ops"), "desk")
     strong, weak = new_key(both), new_key(both, roles=["trader"])

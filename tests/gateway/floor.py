@@ -1,6 +1,7 @@
 """One server for many tests, on which each test has a market and traders of its own."""
 
 import itertools
+from datetime import datetime, timedelta
 from functools import partial
 
 import pytest
@@ -62,6 +63,10 @@ class Floor:
         order = {"symbol": self.symbol, "side": side, "quantity": str(quantity)}
         return order | {"price": str(price), **terms}
 
+    def operate(self, route, **body):
+        """Post to one of this market's admin routes."""
+        return self.server.ops.post(f"/v1/admin/markets/{self.symbol}/{route}", body)
+
     def book(self, query=""):
         return self.server.public.get(f"{self.path}/book{query}").ok()
 
@@ -84,6 +89,21 @@ def pick(record, *names):
 def sequence(server):
     """The number of the journal's last command."""
     return server.ops.get("/v1/admin/status").ok()["sequence"]
+
+
+def standing(client, order_id):
+    return pick(client.get(f"/v1/orders/{order_id}").ok(), "status", "reason")
+
+
+def pass_time(server, **span):
+    """Move a manual clock on."""
+    server.ops.post("/v1/admin/clock", {"to": time_in(server, **span)}).ok()
+
+
+def time_in(server, **span):
+    """The exchange's time after this span, written as the exchange writes it."""
+    now = datetime.fromisoformat(server.ops.get("/v1/admin/status").ok()["time"])
+    return (now + timedelta(**span)).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
 
 def new_key(client, **body):

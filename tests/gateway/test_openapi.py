@@ -2,6 +2,7 @@
 
 import json
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -10,11 +11,10 @@ from hypothesis import HealthCheck, Phase, given, seed, settings
 from schemathesis import GenerationMode
 from schemathesis.specs.openapi import checks
 
-from cornhill.model.codes import Code
 from tests.gateway.floor import MANUAL, id_of, new_key, shared
 from tests.support.samples import sized
 
-MANUAL_PAGE = Path(__file__).parents[2] / "docs" / "api.md"
+DOCS = Path(__file__).parents[2] / "docs"
 CHECKS = [
     schemathesis.checks.not_a_server_error,
     checks.content_type_conformance,
@@ -39,12 +39,17 @@ def test_the_document_is_valid_openapi_with_no_dangling_reference(document):
     assert all(each["summary"] for each in operations)
 
 
-def test_the_manual_names_every_route_and_every_code(document):
-    text = MANUAL_PAGE.read_text()
+def test_the_manual_names_every_route(document):
+    text = "".join(page.read_text() for page in DOCS.glob("*.md"))
     routes = {f"{m.upper()} {path}" for path, ms in document["paths"].items() for m in ms}
-    routes |= {"GET /v1/ws/market", "GET /v1/ws/private"}
-    assert set(re.findall(r"`((?:GET|POST|PATCH|DELETE) /[^`?]*)`", text)) == routes
-    assert [code for code in Code if f"`{code}`" not in text] == []
+    routes |= {"GET /v1/ws/market", "GET /v1/ws/private", "GET /v1/ws/ops"}
+    assert set(re.findall(r"`((?:GET|POST|PUT|PATCH|DELETE) /[^`?]*)`", text)) == routes
+
+
+def test_the_page_of_rejections_is_what_the_catalog_gives():
+    page = runpy.run_path(str(DOCS / "rejections.py"))["page"]()
+    assert (DOCS / "rejections.md").read_text() == page, "run docs/rejections.py"
+    assert "| `OrderExceedsLimit` | 3 | 422 |" in page
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +60,7 @@ def real(server):
     order_id = id_of(ana.place("buy", 2, 100))
     new_key(ana)
     values = {"symbol": "BTC-USD", "id": order_id, "account": ana.id, "asset": "USD"}
-    return ana, values | {"base": "BTC", "quote": "USD"}
+    return ana, values | {"base": "BTC", "quote": "USD", "currency": "USD"}
 
 
 def test_generated_requests_get_no_server_error_and_answers_fit_the_schema(server, document, real):

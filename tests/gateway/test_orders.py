@@ -140,7 +140,7 @@ def test_a_quantity_that_is_no_quantity_gets_a_catalog_rejection(floor):
         order = floor.order("buy", 1, 100) | {"quantity": quantity}
         return floor.ana.post("/v1/orders", order).refusal
 
-    for quantity in "NaN", "Infinity", "1e999999", True, None, "", [1]:
+    for quantity in "NaN", "Infinity", "1e999999", True, None, "", [1], "1_0", " 1", "1\n", "१":
         assert refusal(quantity) == (400, "Malformed")
     for quantity in "-1", 0, "0.0001":
         assert refusal(quantity) == (422, "WrongQuantity")

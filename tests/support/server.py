@@ -158,6 +158,9 @@ class Client:
     def post(self, path, body=None):
         return self.request("POST", path, body)
 
+    def put(self, path, body):
+        return self.request("PUT", path, body)
+
     def patch(self, path, body):
         return self.request("PATCH", path, body)
 
