@@ -48,7 +48,7 @@ def unharmed(ana):
     yield
     assert ana.get("/v1/orders").ok()["items"] == []
     assert is_served(ana)
-    assert ana.server.log.read_text().splitlines()[1:] == []
+    assert "listening on" in ana.server.log.read_text().splitlines()[-1]
 
 
 def is_served(client):

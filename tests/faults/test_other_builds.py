@@ -11,11 +11,11 @@ from tests.support.sockets import market_socket, private_socket
 OTHER_RULES = [
     ("model/entries.py", "\nRULES = ", "\nRULES = 100 + "),
     ("model/numbers.py", "share = Fraction(bps) / 10_000", "share = Fraction(bps) / 5_000"),
-    ("core/book/matching.py", "maker = level.first", "maker = level.last"),
+    ("core/book/matching.py", "maker = level.front()", "maker = level.last"),
 ]
 """Fees double, and the newest order at a price trades first."""
 
-SETTLE = "    settle(step, incoming, taker.seat, resting, maker.seat, lots)\n"
+SETTLE = "    settle(step, taker, maker, resting.book_pips, lots)\n"
 BUG = ("core/book/matching.py", SETTLE, f"{SETTLE}    1 / (lots - 13)\n")
 """A fill of 13 lots raises, after its money has moved."""
 

@@ -171,13 +171,13 @@ def test_weeks_use_up_no_credit_funds_or_memory():
     """A soak runs at the live pace. Otherwise the same volume comes in fewer, larger trades."""
     slowed = demo.LIVE._replace(maker_pause=1200, taker_pause=300, taker_value=30_000)
     market = Market(pace=sized(quick=slowed, soak=demo.LIVE))
-    transfers, kept = len(market.state.transfers), []
+    transfers, kept = market.state.all("transfer"), []
     for _ in range(14):
         market.run(days=1)
         kept.append(sum(len(a.working) + len(a.finished) for a in market.state.accounts.values()))
 
     assert market.rejections == 0
-    assert len(market.state.transfers) == transfers
+    assert market.state.all("transfer") == transfers != []
     assert max(kept[7:]) < 1.1 * max(kept[:7])
     for bot in BOTS:
         for asset, balance in market.exchange.trader(bot).account().balances.items():
