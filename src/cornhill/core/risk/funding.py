@@ -39,7 +39,8 @@ def check(state: State, seat: Seat, order: Order, before: Order | None) -> Rejec
     free = seat.purse(side).free
     if before is not None:
         free += product(before.lot_hold, before.remaining_lots)
-    return _check_limits(state, seat, value, before) or _check_funds(market, side, funds, free)
+    rejected = _check_limits(state, seat, order, value, before)
+    return rejected or _check_funds(market, order, funds, free)
 
 
 def _sells_above_limit(book: Book, order: Order) -> int:
@@ -51,7 +52,9 @@ def _sells_above_limit(book: Book, order: Order) -> int:
     return price
 
 
-def _check_limits(state: State, seat: Seat, value: int, before: Order | None) -> Rejected | None:
+def _check_limits(
+    state: State, seat: Seat, order: Order, value: int, before: Order | None
+) -> Rejected | None:
     market = seat.book.market
     reused = 0 if before is None else product(before.lot_credit, before.remaining_lots)
     is_limited = False
@@ -71,13 +74,13 @@ def _check_limits(state: State, seat: Seat, value: int, before: Order | None) ->
             return _over(
                 usage,
                 f"{_money(market, cap.notional)}; {_money(market, used)} is used "
-                f"and this order is worth {_money(market, value)}",
+                f"and this order is worth {_worth(market, order, value)}",
             )
         if value > cap.order_notional:
             return _over(
                 usage,
                 f"{_money(market, cap.order_notional)} an order, "
-                f"and this one is worth {_money(market, value)}",
+                f"and this one is worth {_worth(market, order, value)}",
             )
     if not is_limited:
         return Rejected(Code.ORDER_EXCEEDS_LIMIT, f"no enabled limit in {market.quote} applies")
@@ -92,12 +95,22 @@ def _money(market: Market, amount: int) -> str:
     return f"{market.quote_unit.text(amount)} {market.quote}"
 
 
-def _check_funds(market: Market, side: Side, needed: int, free: int) -> Rejected | None:
+def _worth(market: Market, order: Order, value: int) -> str:
+    """A value measured on the book is never told, for it would give away what is hidden there."""
+    own = market.lot_value(order.price_pips) * order.remaining_lots
+    is_measured = order.status is Status.OPEN and value != own
+    return "too much at the book's prices" if is_measured else _money(market, value)
+
+
+def _check_funds(market: Market, order: Order, needed: int, free: int) -> Rejected | None:
     if needed <= free:
         return None
+    side = order.terms.side
     asset = market.quote if side is Side.BUY else market.base
     unit = market.quote_unit if side is Side.BUY else market.base_unit
+    is_measured = side is Side.BUY and order.status is Status.OPEN and not order.price_pips
+    amount = "more" if is_measured else unit.text(needed)  # see `_worth`
     return Rejected(
         Code.INSUFFICIENT_FUNDS,
-        f"this order needs {unit.text(needed)} {asset}, and {unit.text(free)} is free",
+        f"this order needs {amount} {asset}, and {unit.text(free)} is free",
     )
