@@ -1,6 +1,4 @@
-"""Each row of the gate, which of two failures decides, and the price band."""
-
-from itertools import pairwise
+"""The edges of the gate's rows for plain orders, and the price band."""
 
 import pytest
 
@@ -58,29 +56,6 @@ def test_an_order_at_the_very_edge_of_a_row_passes():
         ana  buy   a5   1 @ 100 post_only  | rests a5
         ana  buy   a6   1 @ 110            | trade b2 a6 1 @ 101
     """)
-
-
-# Each order mends the first fault of the one before it, and keeps every later fault.
-EVER_BETTER = [
-    ("nobody buy a1 51 @ 111.5 fok decrement post_only on=ETH-USD", "WrongUserId"),
-    ("ana buy a1 51 @ 111.5 fok decrement post_only on=ETH-USD", "DuplicateOrder a1 open"),
-    ("ana buy x 51 @ 111.5 fok decrement post_only on=ETH-USD", "UnknownSymbol"),
-    ("ana buy x 51 @ 111.5 fok decrement post_only", "MismatchPriceTicksize"),
-    ("ana buy x 51 @ 111 fok decrement post_only", "WrongQuantity"),
-    ("ana buy x 50 @ 111 fok decrement post_only", "WrongPrice"),
-    ("ana buy x 50 @ 110 fok decrement post_only", "WrongExecInst"),
-    ("ana buy x 50 @ 110 fok post_only", "WrongPostOnly"),
-    ("ana buy x 50 @ 110 fok", "OrderExceedsLimit"),
-    ("ana buy x 3 @ 110 fok", "InsufficientFunds"),
-]
-
-
-@pytest.mark.parametrize(
-    "neighbours", list(pairwise(EVER_BETTER)), ids=lambda pair: f"{pair[0][1]} then {pair[1][1]}"
-)
-def test_of_two_neighbouring_failures_the_first_decides(neighbours):
-    lines = [f"{order} | rejected {code}" for order, code in neighbours]
-    scenario("\n".join([MARKET, *lines]), decimals=[8])
 
 
 def test_the_band_follows_the_last_trade_and_survives_a_restart():

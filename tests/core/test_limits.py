@@ -20,6 +20,7 @@ def test_no_limit_no_order():
     [
         ("connection desk", "ben buy x 1 @ 1 via=desk", "ana buy y 1 @ 1"),
         ("trader ana", "ana/hedge buy x 1 @ 1", "ben buy y 1 @ 1 via=desk"),
+        ("customer north", "cho buy x 1 @ 1", "ben buy y 1 @ 1 via=desk"),
         ("account ana", "ana buy x 1 @ 1", "ana/hedge buy y 1 @ 1 via=desk"),
         ("default", "ana/hedge buy x 1 @ 1", "ben buy y 1 @ 1 via=desk"),
     ],
@@ -27,6 +28,9 @@ def test_no_limit_no_order():
 @pytest.mark.parametrize("cap", ["notional=1000", "open_orders=2"])
 def test_a_limit_can_be_used_to_its_last_unit_and_binds_only_its_scope(limit, inside, outside, cap):
     scenario(f"""
+        customer north
+        trader ana customer=north
+        trader cho customer=north
         limit {limit} {cap}
         ana  buy   a1  4 @ 100 via=desk  | rests a1
         ana  sell  a2  3 @ 200 via=desk  | rests a2
@@ -125,6 +129,42 @@ def test_a_sell_below_the_bid_is_worth_the_bid():
     """)
 
 
+def test_a_sell_in_pre_open_reserves_the_bid_that_it_crosses():
+    scenario("""
+        limit trader ana notional=1000
+        phase pre_open
+        ben  buy   b1  20 @ 100 day  | rests b1
+        ana  sell  a1  10 @ 1 day    | rests a1
+        ana  sell  a2   1 @ 1 day    | rejected OrderExceedsLimit
+        restart
+        usage trader ana             | reserved 1000 spent 0 orders 1
+    """)
+
+
+def test_a_peg_is_worth_its_limit_wherever_it_rests():
+    scenario("""
+        limit trader ana notional=1000
+        ben  buy  b1   1 @ 50               | rests b1
+        ana  buy  a1  10 @ 101 peg=primary  | rejected OrderExceedsLimit
+        ana  buy  a1  10 @ 100 peg=primary  | rests a1 @ 50
+        usage trader ana                    | reserved 1000 spent 0 orders 1
+    """)
+
+
+def test_a_stop_takes_a_slot_while_it_waits_and_is_valued_again_when_it_triggers():
+    scenario("""
+        limit trader ana notional=1000
+        ben  sell  b1   6 @ 100                       | rests b1
+        ben  sell  b2   5 @ 1000                      | rests b2
+        ana  buy   a1  11 @ market trigger_price=100  | rejected OrderExceedsLimit
+        ana  buy   a1  10 @ market trigger_price=100  | waits a1
+        usage trader ana                              | reserved 0 spent 0 orders 1
+        cho  buy   c1   1 @ 100                       | trade b1 c1 1 @ 100
+                                                      | cancelled a1 OrderExceedsLimit
+        usage trader ana                              | reserved 0 spent 0 orders 0
+    """)
+
+
 def test_a_fill_spends_credit_at_the_trade_price_and_frees_the_rest():
     scenario("""
         limit trader ana notional=1000
@@ -164,6 +204,39 @@ def test_every_exit_releases_the_reservation(name):
     """)
 
 
+TWO_ORDERS = """
+    limit trader ana open_orders=2
+    ana  buy  a1  1 @ 100 {terms}  | rests a1
+    ana  buy  a2  1 @ 100 {terms}  | rests a2
+    ana  buy  a3  1 @ 100          | rejected OrderExceedsLimit
+    {exit}                         | {status} a1 {reason}
+                                   | {status} a2 {reason}
+    revive trader ana
+    phase open
+    usage trader ana               | reserved 0 spent 0 orders 0
+    ana  buy  a3  1 @ 100          | rests a3
+    ana  buy  a4  1 @ 100          | rests a4
+"""
+
+
+@pytest.mark.parametrize(
+    ("terms", "exit", "reason"),
+    [
+        ("", "ana cancel_all", "requested"),
+        ("expire_at=2027-01-04T09:00:00Z", "clock 2027-01-04T09:00:00Z", "expired"),
+        ("day", "clock 2027-01-05T00:00:00Z", "expired"),
+        ("day", "phase closed", "expired"),
+        ("session=s1", "ana disconnects s1", "disconnected"),
+        ("", "ana dead_man 5 \n clock 2027-01-04T00:00:05Z", "dead_man"),
+        ("", "kill trader ana", "kill_switch"),
+        ("", "phase halted clear", "cleared"),
+    ],
+)
+def test_every_exit_from_a_full_cap_makes_room_for_as_many_again(terms, exit, reason):
+    status = "expired" if reason == "expired" else "cancelled"
+    scenario(TWO_ORDERS.format(terms=terms, exit=exit, status=status, reason=reason))
+
+
 def test_no_change_to_a_limit_refunds_usage():
     scenario("""
         ben  sell  b1  4 @ 100  | rests b1
@@ -172,6 +245,8 @@ def test_no_change_to_a_limit_refunds_usage():
         limit account ana notional=100
         book                    | bid a1 5 @ 100
         limit account ana enabled=false
+        limit trader ana
+        remove limit trader/USD/ana
         limit account ana notional=1000
         restart
         usage account ana       | reserved 500 spent 400 orders 1
@@ -196,16 +271,17 @@ def test_the_day_boundary_frees_spent_credit_and_keeps_reservations():
     """)
 
 
-def test_the_day_can_end_at_any_time():
+def test_the_day_can_end_at_any_time_but_moving_its_end_never_shortens_it():
     scenario("""
-        settings day_boundary=21:30:00
         ana  buy   a1  1 @ 100  | rests a1
         ben  sell  b1  1 @ 100  | trade a1 b1 1 @ 100
-        clock 2027-01-04T21:29:59Z
+        settings day_boundary=21:30:00
+        clock 2027-01-05T21:29:59Z
         usage trader ana        | reserved 0 spent 100 orders 0
-        clock 2027-01-04T21:30:00Z
+        clock 2027-01-05T21:30:00Z  | forgets a1
+                                    | forgets b1
         ana  buy   a2  1 @ 70   | rests a2
         ben  sell  b2  1 @ 70   | trade a2 b2 1 @ 70
-        clock 2027-01-05T00:00:00Z
+        clock 2027-01-06T00:00:00Z
         usage trader ana        | reserved 0 spent 70 orders 0
     """)

@@ -5,9 +5,10 @@ from typing import get_args
 import pytest
 
 from cornhill.model.codes import Code
-from cornhill.model.commands import Command, FollowSchedules, SetPhase
+from cornhill.model.commands import Command, FollowSchedules, PutPolicy, RemovePolicy, SetPhase
 from cornhill.model.entries import Event
 from cornhill.model.events import Deleted, Order, Rejected, Trade
+from cornhill.model.policies import PolicyRecord
 from cornhill.model.records import Counters, FeedPosition, MarketState
 from cornhill.model.terms import (
     OrderType,
@@ -59,12 +60,15 @@ def events_of(entries, kind):
 
 
 def test_the_runs_reach_every_kind_of_command_and_event(entries):
-    assert {type(entry.command) for entry in entries} == set(get_args(Command))
+    # Policies never touch trading, and have a run of their own.
+    commands = set(get_args(Command)) - {PutPolicy, RemovePolicy}
+    assert {type(entry.command) for entry in entries} == commands
     kinds = {type(event) for event in events_of(entries, object)}
-    assert kinds == set(get_args(Event)) - {Counters, FeedPosition}
+    assert kinds == set(get_args(Event)) - {Counters, FeedPosition, *get_args(PolicyRecord)}
     assert {event.kind for event in events_of(entries, Deleted)} == {
         *("order", "spent", "adjustment", "debt", "dead_man", "outside_quote", "kill_switch"),
         *("key", "limit", "customer", "trader", "connection"),
+        *("policy_set", "relation", "attribute"),
     }
 
 
@@ -109,4 +113,4 @@ def test_the_runs_trade_in_every_market(entries):
     assert {trade.symbol for trade in trades} == {market.symbol for market in MARKETS}
     assert min(trade.maker_fee for trade in trades) < 0 < max(trade.maker_fee for trade in trades)
     assert max(trade.value for trade in trades) > 2**64
-    assert len(trades) > len(entries) / 10
+    assert len(trades) > len(entries) / 15

@@ -25,6 +25,7 @@ class Books:
         self.engine = Engine()
         self.derived = MarketData(self.engine.state.markets, [], {})
         self.clients = {}
+        self.phases = {}  # as clients were last told
         self.positions = {}  # as the journal would hold them
 
     def apply(self, command, time_ns):
@@ -36,8 +37,12 @@ class Books:
         self.positions |= {each.symbol: each.seq for each in self.derived.take_positions()}
 
         messages = [json.loads(encode(message)) for message in messages]
+        self.phases |= {m["symbol"]: m["phase"] for m in messages if m["type"] == "phase"}
+        messages = [message for message in messages if message["type"] != "phase"]
         for message in messages:
-            self.clients[message["symbol"]].apply(message)
+            client = self.clients[message["symbol"]]
+            client.may_cross = self.phases.get(client.symbol, "open") not in ("open", "closed")
+            client.apply(message)
         trades = [str(event.id) for event in events if isinstance(event, Trade)]
         assert [message.get("trade_id") for message in messages[: len(trades)]] == trades
         symbols = [message["symbol"] for message in messages[len(trades) :]]
@@ -50,6 +55,7 @@ class Books:
 
     def _compare(self):
         for symbol, book in self.engine.state.books.items():
+            assert self.phases.get(symbol, "open") == book.state.trading
             derived = self.derived.feeds[symbol].book()
             assert derived.bids == queries.levels(book.bids, book.market, None)
             assert derived.asks == queries.levels(book.asks, book.market, None)
@@ -72,7 +78,7 @@ def run(seed, commands):
 @pytest.mark.parametrize("seed", range(sized(3, soak=300)))
 def test_the_three_books_agree_through_random_commands_and_restarts(seed):
     clients = run(seed, [(entry.command, entry.time_ns) for entry in random_entries(seed, 1_500)])
-    assert all(client.trades for client in clients)
+    assert sum(len(client.trades) for client in clients) > 100
 
 
 def test_the_checksum_follows_levels_that_move_into_and_out_of_the_top_ten():

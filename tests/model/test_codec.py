@@ -1,15 +1,17 @@
 """Every command and event survives being stored, and the stored form stays readable."""
 
+import re
 from typing import get_args
 
 import pytest
 
 from cornhill.model import codec
-from cornhill.model.commands import Command, MoveFunds, Tick
+from cornhill.model.commands import Command, MoveFunds, PutPolicy, RemovePolicy, Tick
 from cornhill.model.entries import Entry, Event
 from cornhill.model.events import Balance, Deleted, Order
 from cornhill.model.message import Message
 from cornhill.model.orders import Place
+from cornhill.model.policies import Attribute, Mode, PolicySet, Relation
 from cornhill.model.records import Counters, FeedPosition
 from cornhill.model.shape import Shape
 from cornhill.model.terms import OrderType, Reason, SelfTrade, Side, Status, TimeInForce
@@ -23,10 +25,23 @@ def stored_and_read(entries):
     return [codec.decode_entry(stored) for stored in codec.decode_batch(payload).entries]
 
 
+def texts(entries):
+    return [re.sub(r"Raw object at \w+", "", repr(entry)) for entry in entries]
+
+
 @pytest.fixture(scope="module")
 def entries():
     closing = Entry(0, 0, Tick(), [Counters(1, 2, 3, 4, 5), FeedPosition("BTC-USD", 6)])
-    return [*random_entries(seed=0, count=2500), closing]
+    records = [
+        PolicySet(id="closed", text="forbid (principal, action, resource);", mode=Mode.SHADOW),
+        Relation(subject="User:ana", relation="member", object="Group:makers"),
+        Attribute(entity="User:ana", name="desks", value=("rates", "fx")),
+    ]
+    policies = [
+        Entry(0, 0, PutPolicy("operator", *records), records),
+        Entry(0, 0, RemovePolicy("operator", "policy_set", "closed"), []),
+    ]
+    return [*random_entries(seed=0, count=2500), *policies, closing]
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +52,8 @@ def examples(entries):
 def test_every_kind_of_command_and_event_comes_back_as_it_was(entries, examples):
     assert set(examples) == {*get_args(Command), *get_args(Event)}
     # Unlike equality, the text also tells an enum from its value and True from 1.
-    assert list(map(repr, stored_and_read(entries))) == list(map(repr, entries))
+    assert stored_and_read(entries) == entries
+    assert texts(stored_and_read(entries)) == texts(entries)
 
 
 @pytest.mark.parametrize("kind", NATIVE)

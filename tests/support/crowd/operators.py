@@ -9,6 +9,7 @@ from cornhill.model import commands
 from cornhill.model.commands import Define, FollowSchedules, SetPhase
 from cornhill.model.definition import Asset, Customer, Limit, Scope
 from cornhill.model.events import FEES, OUTSIDE
+from cornhill.model.policies import Attribute, Mode, PolicySet, Relation
 from cornhill.model.records import ApiKey, Correction, KillSwitch, OutsideQuote, Role
 from cornhill.model.terms import Capacity, Phase, Session, ShortSales, TimeInForce
 from cornhill.model.times import HOUR_NS
@@ -76,7 +77,7 @@ class Operators(Choices):
         yield removal if self.chance(0.2) else Define("risk", traders=(changed,))
 
     def change_customer(self):
-        customer = Customer(id=self.any("north", "south", "west"))
+        customer = Customer(id=self.any("north", "south", "west", "west"))
         yield Define("risk", customers=(replace(customer, enabled=False),))
         yield Define("risk", removed=(("customer", customer.id),))
         self.soon(Define("ops", customers=(customer,)), 6)
@@ -178,6 +179,14 @@ class Operators(Choices):
             trader = self.any("ana", "ana", "ana", "ben", "nobody")
             key = ApiKey(id, "nonce", trader, "main", (Role.TRADER,), self.any(None, other))
             yield commands.CreateKey(trader, key)
+
+    def change_policy(self):
+        policy_set = PolicySet(id="desk", text="", mode=self.any(*Mode))
+        relation = Relation(subject="User:ana", relation="member", object="Group:desk")
+        attribute = Attribute(entity="User:ana", name="level", value=self.any(1, "high"))
+        names = [("policy_set", "desk"), ("relation", relation.key), ("attribute", attribute.key)]
+        yield commands.PutPolicy("ops", policy_set, relation, attribute)
+        yield commands.RemovePolicy("ops", *self.any(*names, ("asset", "USD")))
 
     def wait(self):
         from_ns, to_timer_ns = self.now_ns, max(self.engine.due_ns - self.now_ns, 1_000)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from cornhill.model import commands
 from cornhill.model.definition import Limit, Scope
 from cornhill.model.orders import Amend, Cancel, Place
+from cornhill.model.records import OutsideQuote
 from cornhill.model.shape import Shape
 from cornhill.model.terms import (
     Capacity,
@@ -113,6 +114,15 @@ class Traders(Choices):
         yield Place(*route, Side.BUY, 0, 1, type=OrderType.MARKET, shape=shape)
         yield self.move(account, market.quote, excess)
 
+    def chase_the_outside_quote(self):
+        """A peg joins the outside bid, which then leaps across this book's asks."""
+        account, symbol = self.any(*TRADERS), self.any(self.busiest, "BTC-USD")
+        shape = Shape(peg=Peg.PRIMARY, peg_reference=PegReference.OUTSIDE)
+        terms = {"type": OrderType.PEGGED, "post_only": self.chance(0.5), "shape": shape}
+        yield commands.SetOutsideQuote(None, OutsideQuote(symbol, 190, 208, self.later_ns()))
+        yield Place(account, TRADERS[account], symbol, Side.BUY, 208, 2, **terms)
+        yield commands.SetOutsideQuote(None, OutsideQuote(symbol, 204, 208, self.later_ns()))
+
     def amend(self):
         account, order = self._target()
         if order is not None:
@@ -136,7 +146,7 @@ class Traders(Choices):
 
     def disconnect(self):
         one = commands.EndSession(self.account(), self.any("s1", "s2", ""))
-        yield commands.EndAllSessions() if self.chance(0.2) else one
+        yield commands.EndAllSessions() if self.chance(0.4) else one
 
     def set_dead_man(self):
         account = self.account()

@@ -69,6 +69,18 @@ def revoke_key(world, command):
         revoke_key(world, RevokeKey(command.actor, child))
 
 
+def put_policy(world, command):
+    if command.set:
+        world.policies["policy_set", command.set.id] = command.set
+    for kind, record in ("relation", command.relation), ("attribute", command.attribute):
+        if record:
+            world.policies[kind, record.key] = record
+
+
+def remove_policy(world, command):
+    refuse_if(not world.policies.pop((command.kind, command.key), None), Code.NOT_FOUND)
+
+
 def set_kill_switch(world, command):
     refuse_if((command.switch.scope == "venue") == bool(command.switch.id), Code.WRONG_SETTING)
     (world.switches.add if command.is_on else world.switches.discard)(command.switch)

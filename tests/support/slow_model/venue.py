@@ -1,7 +1,7 @@
 """A slow, obvious exchange to hold the core against. It shares only the vocabulary with it.
 
 It gives the events about orders and trades, and the state that all other events must leave. Its
-rejections have no text, and it has no bound on the finished orders that it remembers.
+rejections have no text, and it has no bound on finished orders or on policy sets.
 """
 
 from cornhill.model import commands, records
@@ -23,6 +23,8 @@ HANDLERS = {
     commands.CreateKey: operators.create_key,
     commands.RevokeKey: operators.revoke_key,
     commands.Define: operators.define,
+    commands.PutPolicy: operators.put_policy,
+    commands.RemovePolicy: operators.remove_policy,
     commands.SetKillSwitch: operators.set_kill_switch,
     commands.CorrectUsage: operators.correct_usage,
     commands.SetPhase: phases.set_phase,
@@ -94,7 +96,7 @@ class SlowVenue:
         for table in (
             *(world.assets, world.markets, world.limits, world.states, world.quotes),
             *(world.customers, world.traders, world.connections, world.owners, world.keys),
-            *(world.transfers, world.corrections),
+            *(world.transfers, world.corrections, world.policies),
         ):
             yield from table.values()
         yield from world.switches

@@ -119,7 +119,7 @@ class World:
         self.assets, self.markets, self.limits = {}, {}, {}
         self.customers, self.traders, self.connections = {}, {}, {}
         self.owners, self.keys, self.transfers, self.corrections = {}, {}, {}, {}
-        self.states, self.quotes, self.dead_men = {}, {}, {}
+        self.states, self.quotes, self.dead_men, self.policies = {}, {}, {}, {}
         self.switches = set()
         self.cash = defaultdict(Fraction)  # by account and asset
         self.on_credit = defaultdict(Fraction)  # likewise
