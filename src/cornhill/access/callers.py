@@ -12,12 +12,10 @@ from cornhill.access.rates import Guard, RateGuards
 from cornhill.access.tokens import Claims, Issuer
 from cornhill.model.codes import Code
 from cornhill.model.definition import Limit, Scope
-from cornhill.model.policies import Action
 from cornhill.model.records import ApiKey, Role, account_id
 from cornhill.model.refusals import refusal
 
 CACHED_CALLERS = 65_536
-OPERATING = Action.VENUE_WRITE
 
 _LABEL = re.compile(r"[A-Za-z0-9_-]{1,64}")
 

@@ -8,6 +8,7 @@ from importlib import resources
 from typing import Literal, NamedTuple
 
 import structlog
+from msgspec import Struct
 
 from cornhill.access.cedar import Opinion, Parsed, evaluate, parse
 from cornhill.access.questions import Principal, question
@@ -17,11 +18,13 @@ from cornhill.model.policies import BUILT_IN, Action, Mode, PolicySet, PolicyTab
 from cornhill.model.refusals import refusal
 
 BUILT_IN_TEXT = resources.files(__package__).joinpath("built_in.cedar").read_text()
+NOTE_KIND = "policy"
+"""Under which the store keeps notes."""
 
 log = structlog.get_logger()
 
 
-class Note(NamedTuple):
+class Note(Struct, frozen=True):
     """A decision worth recording: a denial, a shadow set's verdict or a use of recovery."""
 
     principal: str

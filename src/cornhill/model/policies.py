@@ -1,7 +1,7 @@
 """What policies are made of: actions, policy sets, and the relations and attributes they read."""
 
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import Meta
 
@@ -129,6 +129,12 @@ class PolicyTables:
             case PolicySet():
                 del self.sets[record.id]
             case Relation():
-                del self.relations[record.subject][record.key]
+                _remove(self.relations, record.subject, record.key)
             case Attribute():
-                del self.attributes[record.entity][record.key]
+                _remove(self.attributes, record.entity, record.key)
+
+
+def _remove(table: dict[str, dict[str, Any]], entity: str, key: str) -> None:
+    del table[entity][key]
+    if not table[entity]:
+        del table[entity]

@@ -12,7 +12,7 @@ import structlog
 
 from cornhill.access.callers import Callers
 from cornhill.access.keyring import Keyring, new_environment_id
-from cornhill.access.policies import Note, Policies
+from cornhill.access.policies import NOTE_KIND, Note, Policies
 from cornhill.access.tokens import Issuer
 from cornhill.core.engine import Engine
 from cornhill.journal.disk import OS_DISK, Disk
@@ -201,7 +201,7 @@ class Venue:
             self.policies.reload()
 
     def _record(self, note: Note) -> None:
-        pass
+        self.history.observe(NOTE_KIND, note, key=note)
 
     def _resize_guards(self) -> None:
         """Once a command, however many limits it changes."""

@@ -8,11 +8,11 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 
-from cornhill.access.callers import OPERATING
 from cornhill.gateway.messages import encode
 from cornhill.gateway.rest.routing import Call, Cursor, Fields, Items, Paging, Routes, items
 from cornhill.model.codes import Code
 from cornhill.model.inputs import Name, Text
+from cornhill.model.policies import Action
 from cornhill.model.refusals import Refusal, refusal
 from cornhill.store.queries import (
     MAX_PAGE,
@@ -69,7 +69,7 @@ class ReplayReport(Struct):
     replaying: int
 
 
-@routes.add("GET", "/v1/events", OPERATING)
+@routes.add("GET", "/v1/events", Action.EVENTS_READ)
 async def list_events(
     call: Call, query: EventQuery
 ) -> EventPage[OutboxEvent] | AsyncIterator[bytes]:
@@ -84,14 +84,14 @@ async def list_events(
     return _stream(call.venue, after)
 
 
-@routes.add("GET", "/v1/admin/audit", OPERATING)
+@routes.add("GET", "/v1/admin/audit", Action.AUDIT_READ)
 async def list_audit(call: Call, query: AuditQuery) -> Items[AuditEntry]:
     """Who changed which record, with the record before and after."""
     page = await call.venue.ask(AuditOf(query.actor, query.kind, query.key, **query.cursor()))
     return items(page, lambda entry: entry)
 
 
-@routes.add("GET", "/v1/admin/reservation-trail/{account}", OPERATING)
+@routes.add("GET", "/v1/admin/reservation-trail/{account}", Action.LIMITS_READ)
 async def list_trail(call: Call, account: str, query: TrailQuery) -> EventPage[Reservation]:
     """What each change of an account's orders reserved, converted and released."""
     if account not in call.venue.state.accounts:
@@ -99,14 +99,14 @@ async def list_trail(call: Call, account: str, query: TrailQuery) -> EventPage[R
     return await call.venue.ask(ReservationsOf(account, query.order_id, query.after, query.limit))
 
 
-@routes.add("GET", "/v1/admin/dead-letters", OPERATING)
+@routes.add("GET", "/v1/admin/dead-letters", Action.EVENTS_READ)
 async def list_dead_letters(call: Call, query: DeadLetterQuery) -> Items[DeadLetter]:
     """What a receiver kept refusing."""
     page = await call.venue.ask(DeadLettersOf(query.receiver, **query.cursor()))
     return items(page, lambda letter: letter)
 
 
-@routes.add("POST", "/v1/admin/dead-letters/replay", OPERATING)
+@routes.add("POST", "/v1/admin/dead-letters/replay", Action.EVENTS_WRITE)
 async def replay_dead_letters(call: Call, body: ReplayRequest) -> ReplayReport:
     """Send dead letters again. Each leaves the list once its receiver has taken it."""
     return ReplayReport(await call.venue.ask(Replay(body.receiver, body.id)))

@@ -2,12 +2,13 @@
 
 from typing import TypeVar
 
-from msgspec import Struct, structs
+from msgspec import Struct, json, structs
 
 from cornhill.access.cedar import Parsed, parse
+from cornhill.access.policies import NOTE_KIND, Note
 from cornhill.access.questions import Principal, relations_between, with_groups
 from cornhill.gateway.rest.requests import convert_fields
-from cornhill.gateway.rest.routing import Call, Fields, Items, PagingByName, Routes
+from cornhill.gateway.rest.routing import Call, Fields, Items, Paging, PagingByName, Routes, items
 from cornhill.model.codec import identity
 from cornhill.model.codes import Code
 from cornhill.model.commands import PutPolicy, RemovePolicy
@@ -29,6 +30,7 @@ from cornhill.model.policies import (
 from cornhill.model.records import Role
 from cornhill.model.refusals import refusal
 from cornhill.model.requests import Symbol
+from cornhill.store.queries import Observation, ObservationsOf
 
 routes = Routes()
 
@@ -58,6 +60,14 @@ class Trial(Fields, kw_only=True):
 class TrialReport(Struct):
     allowed: bool
     reasons: tuple[str, ...]
+
+
+class PolicyDecision(Note, frozen=True):
+    """It was made `count` times in the second after `time`."""
+
+    id: str
+    time: str
+    count: int
 
 
 class RelationFilter(PagingByName, kw_only=True):
@@ -148,6 +158,17 @@ def test_policy_sets(call: Call, body: Trial) -> TrialReport:
         more[id] = _parse(id, get_policy_set(call, id).text if body.text is None else body.text)
     opinion = venue.policies.rehearse(principal, body.action, body.symbol, more)
     return TrialReport(opinion.allows, opinion.reasons)
+
+
+@routes.add("GET", "/v1/admin/policy-decisions", Action.POLICIES_READ)
+async def list_policy_decisions(call: Call, query: Paging) -> Items[PolicyDecision]:
+    """Denials, the verdicts of shadow sets, and uses of a recovery token."""
+
+    def report(seen: Observation) -> PolicyDecision:
+        note = structs.asdict(json.decode(seen.data, type=Note))
+        return PolicyDecision(**note, id=seen.id, time=seen.time, count=seen.count)
+
+    return items(await call.venue.ask(ObservationsOf(NOTE_KIND, **query.cursor())), report)
 
 
 @routes.add("GET", "/v1/admin/relations", Action.POLICIES_READ)
