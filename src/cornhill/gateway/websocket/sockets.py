@@ -13,6 +13,8 @@ from cornhill.venue.committer import Batch, Committer
 
 MAX_UNREAD_BYTES = 32 << 20
 CLOSE_SECONDS = 2.0
+MAX_REASON_BYTES = 123
+"""What a close frame has room for (RFC 6455, 5.5)."""
 
 _SHORT = struct.Struct("!BB").pack
 _MEDIUM = struct.Struct("!BBH").pack
@@ -103,7 +105,8 @@ class Socket:
 
     async def _close(self, code: WSCloseCode, reason: str) -> None:
         asyncio.get_running_loop().call_later(CLOSE_SECONDS, self._transport.abort)
-        await self.response.close(code=code, message=reason.encode(), drain=False)
+        message = reason.encode()[:MAX_REASON_BYTES].decode(errors="ignore").encode()
+        await self.response.close(code=code, message=message, drain=False)
 
     def _is_too_slow(self) -> bool:
         waiting = self._transport.get_write_buffer_size()
