@@ -9,6 +9,7 @@ import re
 import subprocess
 from contextlib import ExitStack, contextmanager
 from decimal import Decimal
+from socket import create_connection
 from types import SimpleNamespace
 
 from benchmarks.support.http_load import post, send_requests
@@ -81,7 +82,8 @@ def _peer_serving(run):
         return re.search(r"running on http://\S+:(\d+)", log.read_text())
 
     try:
-        yield SimpleNamespace(port=int(wait_for(address, f"{PEER} to start")[1]))
+        port = int(wait_for(address, f"{PEER} to start")[1])
+        yield SimpleNamespace(port=port, connect=lambda: create_connection(("127.0.0.1", port)))
     finally:
         process.kill()
         process.wait()

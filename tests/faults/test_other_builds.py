@@ -4,7 +4,7 @@ import subprocess
 
 from tests.support.base_checks import base_checks
 from tests.support.load import Load
-from tests.support.rigs import edited_build, wait_until, workers
+from tests.support.rigs import BUG, edited_build, wait_until, workers
 from tests.support.server import CORNHILL
 from tests.support.sockets import market_socket, private_socket
 
@@ -14,10 +14,6 @@ OTHER_RULES = [
     ("core/book/matching.py", "maker = level.front()", "maker = level.last"),
 ]
 """Fees double, and the newest order at a price trades first."""
-
-SETTLE = "    settle(step, taker, maker, resting.book_pips, lots)\n"
-BUG = ("core/book/matching.py", SETTLE, f"{SETTLE}    1 / (lots - 13)\n")
-"""A fill of 13 lots raises, after its money has moved."""
 
 
 def verdict(server, command):

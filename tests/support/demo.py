@@ -5,11 +5,13 @@ import os
 import re
 import subprocess
 
-from tests.support.server import CORNHILL, Client
+from tests.support.server import CORNHILL, Client, Server
 
 
 class Demo:
     """Keeps its data in the default directory, under `folder`."""
+
+    connect = Server.connect
 
     def __init__(self, folder, *options, command=CORNHILL):
         self.folder, self.log = folder, folder / "log"

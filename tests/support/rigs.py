@@ -22,6 +22,10 @@ from tests.support.server import VENUE, Server
 
 PATIENCE_SECONDS = 60
 
+SETTLE = "    settle(step, taker, maker, resting.book_pips, lots)\n"
+BUG = ("core/book/matching.py", SETTLE, f"{SETTLE}    1 / (lots - 13)\n")
+"""A fill of 13 lots raises, after its money has moved."""
+
 
 def wait_until(condition):
     deadline = time.monotonic() + PATIENCE_SECONDS

@@ -4,6 +4,7 @@ import http.client
 import itertools
 import json
 import re
+import socket
 import subprocess
 import sys
 import time
@@ -57,11 +58,11 @@ def cornhill(*args, **options):
 
 
 class Server:
-    def __init__(self, folder, venue=VENUE, command=CORNHILL):
+    def __init__(self, folder, venue=VENUE, command=CORNHILL, flags=()):
         self.file, self.data, self.log = folder / "venue.toml", folder / "data", folder / "log"
         self.file.write_text(venue)
         self.directory = self.data / re.search(r'name = "(.*?)"', venue)[1]
-        self.command = command
+        self.command, self.flags = command, flags
         self.process = None
         self.port = 0
         self._transfers = itertools.count()
@@ -70,14 +71,19 @@ class Server:
     def url(self):
         return f"http://127.0.0.1:{self.port}"
 
+    def connect(self):
+        connection = socket.create_connection(("127.0.0.1", self.port), timeout=30)
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return connection
+
     def launch(self):
-        arguments = ["serve", self.file, "--data", self.data, "--port", "0"]
+        arguments = ["serve", self.file, "--data", self.data, "--port", "0", *self.flags]
         with self.log.open("w") as log:
             self.process = subprocess.Popen([*self.command, *arguments], stderr=log)
 
     def start(self):
         self.launch()
-        while not (found := re.search(r"listening on http://[\d.]+:(\d+)", self.log.read_text())):
+        while not (found := re.search(r"listening on https?://[\d.]+:(\d+)", self.log.read_text())):
             assert self.process.poll() is None, self.log.read_text()
             time.sleep(0.01)
         self.port = int(found[1])
@@ -146,9 +152,10 @@ class Client:
             body = json.dumps(body)
         connection = http.client.HTTPConnection("127.0.0.1", self.server.port, timeout=30)
         try:
+            connection.sock = self.server.connect()
             connection.request(method, path, body, self.headers | (headers or {}))
             response = connection.getresponse()
-            return Reply(response.status, response.headers, json.loads(response.read()))
+            return Reply(response.status, response.headers, json.loads(response.read() or "null"))
         finally:
             connection.close()
 

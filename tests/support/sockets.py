@@ -7,7 +7,6 @@ when asked, so one that is left alone is a stalled reader.
 import http.client
 import itertools
 import json
-import socket
 import zlib
 from decimal import Decimal
 
@@ -54,8 +53,7 @@ class Closed(ConnectionError):
 
 class WebSocket:
     def __init__(self, client, path):
-        self.socket = socket.create_connection(("127.0.0.1", client.server.port), timeout=30)
-        self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.socket = client.server.connect()
         self.pushed = []
         """The messages without an `id` that `answers` has passed over."""
         self._file = self.socket.makefile("rb")

@@ -79,7 +79,7 @@ class Provider:
         try:
             async with asyncio.timeout(FETCH_SECONDS), aiohttp.ClientSession() as session:
                 published = await self._fetch(session)
-        except (aiohttp.ClientError, OSError, ValueError, CornhillError) as error:
+        except Exception as error:  # whatever it sends, the next fetch must still happen
             cause = str(error) or "it did not answer in time"
             log.warning("cannot fetch the issuer's keys", issuer=self.issuer, cause=cause)
             return
