@@ -9,7 +9,17 @@ from pathlib import Path
 from benchmarks.support.run import ROOT, Run, WrongAnswer
 from benchmarks.support.table import Row, machine, render
 
-SUBJECTS = ("engine", "shapes", "structure", "rest", "websocket", "latency", "restart", "startup")
+SUBJECTS = (
+    "engine",
+    "shapes",
+    "structure",
+    "rest",
+    "websocket",
+    "policies",
+    "latency",
+    "restart",
+    "startup",
+)
 
 
 def main():

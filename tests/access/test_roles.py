@@ -18,21 +18,29 @@ from tests.support.server import Client
 from tests.support.sockets import Refused, private_socket
 
 PRIVATE_SOCKET = "GET", "/v1/ws/private"
+OPS_SOCKET = "GET", "/v1/ws/ops"
+RISKS = "/(limits|exposure|usage|reservations|reservation-trail|corrections|kill-switches|ws/ops)"
+PARTICIPANTS = "/(customers|traders|connections)"
 
 
 @pytest.fixture(scope="module")
 def routes(server):
     paths = server.public.get("/openapi.json").ok()["paths"]
-    return [(method.upper(), path) for path in paths for method in paths[path]] + [PRIVATE_SOCKET]
+    listed = [(method.upper(), path) for path in paths for method in paths[path]]
+    return [*listed, PRIVATE_SOCKET, OPS_SOCKET]
 
 
-def allowed(path):
+def allowed(path, method="GET"):
     """The roles that may call a route; None for everyone. Unless stated, it is for trading."""
     if path.startswith(("/v1/markets", "/v1/health", "/v1/token", "/openapi.json")):
         return None
     if path.startswith("/v1/keys"):
-        return {"trader", "bot", "ops"}
-    return {"ops"} if path.startswith("/v1/admin") else {"trader", "bot"}
+        return {"trader", "bot", "ops", "risk"}
+    if not path.startswith(("/v1/admin", "/v1/ws/ops", "/v1/events", "/metrics")):
+        return {"trader", "bot"}
+    only_reads = method == "GET" or path.endswith(("/policy-sets/test", "/relations/check"))
+    is_risk = re.search(RISKS, path) or (only_reads and re.search(PARTICIPANTS, path))
+    return {"ops", *(["auditor"] if only_reads else []), *(["risk"] if is_risk else [])}
 
 
 def call(client, method, path, id="0", body=None):
@@ -45,7 +53,7 @@ def test_a_role_reaches_its_own_routes_and_no_others(server, routes, role):
     for method, path in routes:
         status = call(client, method, path).status
         assert status != 401
-        assert (status == 403) == (role not in (allowed(path) or Role)), (method, path)
+        assert (status == 403) == (role not in (allowed(path, method) or Role)), (method, path)
 
 
 def bad_tokens(server, folder):

@@ -5,10 +5,9 @@ from typing import get_args
 import pytest
 
 from cornhill.model.codes import Code
-from cornhill.model.commands import Command, FollowSchedules, PutPolicy, RemovePolicy, SetPhase
+from cornhill.model.commands import Command, FollowSchedules, SetPhase
 from cornhill.model.entries import Event
 from cornhill.model.events import Deleted, Order, Rejected, Trade
-from cornhill.model.policies import PolicyRecord
 from cornhill.model.records import Counters, FeedPosition, MarketState
 from cornhill.model.terms import (
     OrderType,
@@ -60,11 +59,9 @@ def events_of(entries, kind):
 
 
 def test_the_runs_reach_every_kind_of_command_and_event(entries):
-    # Policies never touch trading, and have a run of their own.
-    commands = set(get_args(Command)) - {PutPolicy, RemovePolicy}
-    assert {type(entry.command) for entry in entries} == commands
+    assert {type(entry.command) for entry in entries} == set(get_args(Command))
     kinds = {type(event) for event in events_of(entries, object)}
-    assert kinds == set(get_args(Event)) - {Counters, FeedPosition, *get_args(PolicyRecord)}
+    assert kinds == set(get_args(Event)) - {Counters, FeedPosition}
     assert {event.kind for event in events_of(entries, Deleted)} == {
         *("order", "spent", "adjustment", "debt", "dead_man", "outside_quote", "kill_switch"),
         *("key", "limit", "customer", "trader", "connection"),

@@ -6,12 +6,11 @@ from typing import get_args
 import pytest
 
 from cornhill.model import codec
-from cornhill.model.commands import Command, MoveFunds, PutPolicy, RemovePolicy, Tick
+from cornhill.model.commands import Command, MoveFunds, Tick
 from cornhill.model.entries import Entry, Event
 from cornhill.model.events import Balance, Deleted, Order
 from cornhill.model.message import Message
 from cornhill.model.orders import Place
-from cornhill.model.policies import Attribute, Mode, PolicySet, Relation
 from cornhill.model.records import Counters, FeedPosition
 from cornhill.model.shape import Shape
 from cornhill.model.terms import OrderType, Reason, SelfTrade, Side, Status, TimeInForce
@@ -32,16 +31,7 @@ def texts(entries):
 @pytest.fixture(scope="module")
 def entries():
     closing = Entry(0, 0, Tick(), [Counters(1, 2, 3, 4, 5), FeedPosition("BTC-USD", 6)])
-    records = [
-        PolicySet(id="closed", text="forbid (principal, action, resource);", mode=Mode.SHADOW),
-        Relation(subject="User:ana", relation="member", object="Group:makers"),
-        Attribute(entity="User:ana", name="desks", value=("rates", "fx")),
-    ]
-    policies = [
-        Entry(0, 0, PutPolicy("operator", *records), records),
-        Entry(0, 0, RemovePolicy("operator", "policy_set", "closed"), []),
-    ]
-    return [*random_entries(seed=0, count=2500), *policies, closing]
+    return [*random_entries(seed=0, count=2500), closing]
 
 
 @pytest.fixture(scope="module")

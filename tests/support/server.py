@@ -155,7 +155,9 @@ class Client:
             connection.sock = self.server.connect()
             connection.request(method, path, body, self.headers | (headers or {}))
             response = connection.getresponse()
-            return Reply(response.status, response.headers, json.loads(response.read() or "null"))
+            is_text = response.headers.get("Content-Type", "").startswith("text/")
+            answer = response.read().decode() if is_text else json.loads(response.read() or "null")
+            return Reply(response.status, response.headers, answer)
         finally:
             connection.close()
 

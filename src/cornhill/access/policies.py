@@ -23,6 +23,8 @@ NOTE_KIND = "policy"
 
 log = structlog.get_logger()
 
+Source = Literal["enforce", "shadow", "recovery"]
+
 
 class Note(Struct, frozen=True):
     """A decision worth recording: a denial, a shadow set's verdict or a use of recovery."""
@@ -30,7 +32,7 @@ class Note(Struct, frozen=True):
     principal: str
     action: Action
     resource: str
-    mode: Literal["enforce", "shadow", "recovery"]
+    mode: Source
     allowed: bool
     reasons: tuple[str, ...]
 
@@ -97,7 +99,10 @@ class Policies:
         self._parsed: dict[str, Parsed] = {}  # by text
         self._enforced: dict[str, Parsed] = {}
         self._shadowed: dict[str, Parsed] = {}
-        self._load()
+        try:
+            self._load()
+        except CornhillError as error:
+            raise CornhillError(f"{error}. Fix it under the release that saved it.") from None
 
     def sets(self) -> dict[str, PolicySet]:
         stored = self._tables.sets
@@ -114,8 +119,9 @@ class Policies:
             watch()
 
     def decide(self, principal: Principal, action: Action, symbol: str | None) -> Verdict:
-        def note(mode: Literal["enforce", "shadow", "recovery"], opinion: Opinion) -> Note:
-            resource = self._resources(symbol)[-1]
+        resource = self._resources(symbol)[-1]
+
+        def note(mode: Source, opinion: Opinion) -> Note:
             return Note(principal.entity, action, resource, mode, opinion.allows, opinion.reasons)
 
         if principal.is_recovery:
@@ -124,7 +130,7 @@ class Policies:
         opinion = self.rehearse(principal, action, symbol, {})
         notes = [] if opinion.allows else [note("enforce", opinion)]
         for id, parsed in self._shadowed.items():
-            if self._ask({id: parsed}, principal, action, self._resources(symbol)[-1]).reasons:
+            if self._ask({id: parsed}, principal, action, resource).reasons:
                 notes.append(note("shadow", self.rehearse(principal, action, symbol, {id: parsed})))
         return Verdict(opinion.allows, tuple(notes)) if notes else _PLAIN_YES
 
