@@ -86,7 +86,7 @@ def test_a_mistake_is_one_line_with_its_cause(server, apply, monkeypatch):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         assert "cannot reach" in complaint(url=f"http://127.0.0.1:{deaf.getsockname()[1]}")
-    for token, cause in ("", "CORNHILL_TOKEN"), ("x", "Unauth"), (server.token("ana"), "role ops"):
+    for token, cause in ("", "CORNHILL_TOKEN"), ("x", "Unauth"), (server.token("ana"), "Forbid"):
         monkeypatch.setenv("CORNHILL_TOKEN", token)
         assert cause in complaint()
 
