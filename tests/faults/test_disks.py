@@ -156,8 +156,8 @@ def test_a_disk_error_leaves_outcomes_unknown_and_ends_the_process_with_one_line
         load.wait_for(100)
         fault(server)
         assert server.process.wait() == 1
-    *_, listening, line = server.log.read_text().splitlines()
-    assert "listening on" in listening
+    *earlier, line = server.log.read_text().splitlines()
+    assert all('"log.level":"info"' in each for each in earlier)
     assert line.startswith("cornhill: stopped")
     assert cause in line
     assert not workers(server)
