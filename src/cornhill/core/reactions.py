@@ -28,7 +28,7 @@ def react(state: State) -> None:
         elif isinstance(event, Deleted):
             if event.kind == "outside_quote":
                 symbols[event.key] = None
-        elif isinstance(event, MarketState | OutsideQuote):
+        elif isinstance(event, (MarketState, OutsideQuote)):
             symbols[event.symbol] = None
     for symbol in symbols:
         book = state.books[symbol]

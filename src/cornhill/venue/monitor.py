@@ -49,7 +49,7 @@ class Monitor:
             outcomes = self.places
         elif isinstance(command, Amend):
             outcomes = self.amends
-        elif isinstance(command, Cancel | CancelAll):
+        elif isinstance(command, (Cancel, CancelAll)):
             outcomes = self.cancels
         else:
             return

@@ -12,7 +12,8 @@ import structlog
 from cornhill.core.state import State
 from cornhill.marketdata.feed import MarketData
 from cornhill.model.entries import Event
-from cornhill.model.events import Balance, Order, Spent, Trade
+from cornhill.model.events import Balance, Order, Trade
+from cornhill.model.message import Message
 from cornhill.model.reporting import fill_report, order_report
 from cornhill.model.streams import BalanceMessage, FillMessage, OrderMessage, PhaseMessage
 from cornhill.model.terms import Side
@@ -29,7 +30,7 @@ class Publisher:
         self.state = state
         self.market_data = MarketData(state.markets, queries.all_working_orders(state), positions)
         self.listeners: dict[str, Listener] = {}  # by account
-        self.observers: list[Callable[[Event], None]] = []  # of every event but trading's
+        self.observers: list[Callable[[Event], None]] = []  # of the events that are not messages
         self.resynchronisers: list[Callable[[], None]] = []
         self.errors = 0
         self.indicative: dict[str, tuple[int, str | None]] = {}  # with its sequence, by symbol
@@ -40,7 +41,7 @@ class Publisher:
             if self.listeners:
                 self._tell_accounts(events)
             for event in events:
-                if not isinstance(event, Order | Trade | Balance | Spent):
+                if not isinstance(event, Message):
                     for observe in self.observers:
                         observe(event)
         except Exception:

@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from functools import partial
@@ -23,7 +24,7 @@ from cornhill.model.definition import Settings
 from cornhill.model.differences import differences
 from cornhill.model.entries import Event
 from cornhill.model.errors import CornhillError
-from cornhill.model.events import Deleted, Rejected
+from cornhill.model.events import Rejected
 from cornhill.model.policies import POLICY_KINDS
 from cornhill.model.records import Audit
 from cornhill.model.refusals import Refusal, refusal
@@ -176,10 +177,12 @@ class Venue:
         """Publish indicative prices. Working one out reads the whole book, so not every command."""
         sequence = 0
         while True:
-            await asyncio.sleep(INDICATE_SECONDS)
+            began = time.monotonic()
             if sequence != self.state.step.sequence:
                 sequence = self.state.step.sequence
                 self.publisher.indicate()
+            # However deep the book, this takes at most a twentieth of the time.
+            await asyncio.sleep(max(INDICATE_SECONDS, 20 * (time.monotonic() - began)))
 
     def _closing_records(self) -> list[Event]:
         return [self.state.step.counters(), *self.publisher.market_data.take_positions()]
@@ -189,7 +192,7 @@ class Venue:
             self._resize_guards()
         elif isinstance(event, Settings):
             self.time_travel.follow(event)
-        elif isinstance(event, Deleted) and event.kind == "key":
+        elif isinstance(event, Audit) and event.kind == "key" and event.key not in self.state.keys:
             self.callers.forget_key(event.key)
         if isinstance(event, Audit) and event.kind in (*POLICY_KINDS, "trader"):
             self._reload_policies()

@@ -15,8 +15,8 @@ from cornhill.gateway.websocket.operations import Operations
 from cornhill.gateway.websocket.sockets import Outbox, Socket, frame
 from cornhill.model.codes import Code
 from cornhill.model.entries import Event
-from cornhill.model.events import Deleted
 from cornhill.model.policies import Action
+from cornhill.model.records import Audit
 from cornhill.model.refusals import Refusal, refusal
 from cornhill.model.reporting import fill_report, order_report
 from cornhill.model.streams import BalanceMessage, FillMessage, OrderMessage, Resumed
@@ -193,7 +193,7 @@ class PrivateStream:
             session.check_policies()
 
     def _observe(self, event: Event) -> None:
-        if isinstance(event, Deleted) and event.kind == "key":
+        if isinstance(event, Audit) and event.kind == "key":
             self.check_tokens()
 
     def _resynchronise(self) -> None:
