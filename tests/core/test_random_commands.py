@@ -8,6 +8,7 @@ from cornhill.model.codes import Code
 from cornhill.model.commands import Command, FollowSchedules, SetPhase
 from cornhill.model.entries import Event
 from cornhill.model.events import Deleted, Order, Rejected, Trade
+from cornhill.model.orders import Place
 from cornhill.model.records import Counters, FeedPosition, MarketState
 from cornhill.model.terms import (
     OrderType,
@@ -78,7 +79,12 @@ def test_the_runs_reach_every_status_and_reason(entries):
     orders = events_of(entries, Order)
     assert {order.status for order in orders} == set(Status)
     assert {order.reason for order in orders} > {None, *Reason}  # and the codes of failed stops
-    shapes = [order.terms.shape for order in orders if order.reason is Reason.SELF_TRADE]
+    shapes = [
+        entry.command.shape
+        for entry in entries
+        if isinstance(entry.command, Place)
+        and Reason.SELF_TRADE in [order.reason for order in events_of([entry], Order)]
+    ]
     assert {shape.self_trade for shape in shapes if shape} >= set(SelfTrade)
 
 

@@ -120,3 +120,13 @@ def test_debt_uses_credit_on_later_days_until_a_transfer_pays_it():
         usage trader ben                   | reserved 0 spent 0 orders 0
         ben  balance ETH                   | 1
     """)
+
+
+def test_an_accounts_debt_counts_against_whichever_connection_it_uses():
+    scenario(f"""{ON_CREDIT}
+        clock 2027-01-05T00:00:00Z
+        limit trader ana
+        limit connection desk notional=700
+        ana  buy  a2  1 @ 101 on=ETH-USD via=desk  | rejected OrderExceedsLimit
+        ana  buy  a2  1 @ 100 on=ETH-USD via=desk  | rests a2
+    """)

@@ -105,19 +105,23 @@ def compare(seed, records, entries):
     return filled_lots
 
 
-@pytest.mark.parametrize("seed", range(sized(2, soak=100)))
-def test_hidden_size_and_reserves_change_no_public_message_until_they_trade(seed):
-    entries, engine, records, fills = list(random_entries(seed, 800)), Engine(), {}, []
+def comparisons(seed):
+    """One for each order of a random run that rests with size hidden."""
+    entries, engine, records = list(random_entries(seed, 800)), Engine(), {}
     for index, entry in enumerate(entries):
         if hides_size(entry):
             stored = [engine.counters(), *records.values()]
-            fills.append(compare(seed, stored, entries[index : index + COMMANDS_WATCHED]))
+            yield compare(seed, stored, entries[index : index + COMMANDS_WATCHED])
         for event in engine.apply(entry.command, entry.time_ns):
             if isinstance(event, Deleted):
                 del records[event.kind, event.key]
             elif not isinstance(event, Rejected | Unchanged | Audit):
                 records[identity(event)] = event
-    assert any(fills)
+
+
+def test_hidden_size_and_reserves_change_no_public_message_until_they_trade():
+    fills = [lots for seed in range(sized(5, soak=100)) for lots in comparisons(seed)]
+    assert sum(map(bool, fills)) > 10
 
 
 @pytest.mark.parametrize(

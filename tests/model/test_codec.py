@@ -31,7 +31,7 @@ def texts(entries):
 @pytest.fixture(scope="module")
 def entries():
     closing = Entry(0, 0, Tick(), [Counters(1, 2, 3, 4, 5), FeedPosition("BTC-USD", 6)])
-    return [*random_entries(seed=0, count=2500), closing]
+    return [*[entry for seed in range(6) for entry in random_entries(seed, 900)], closing]
 
 
 @pytest.fixture(scope="module")

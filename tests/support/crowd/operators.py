@@ -88,7 +88,7 @@ class Operators(Choices):
         change = self.any({"suspended": True}, {"books": ()}, {"capacities": (Capacity.PRINCIPAL,)})
         removal = Define("risk", removed=(("connection", connection.id),))
         changed = Define("risk", connections=(replace(connection, **change),))
-        yield removal if self.chance(0.2) else changed
+        yield removal if self.chance(0.35) else changed
 
     def kill(self):
         scope, id = self._scope()
@@ -173,12 +173,10 @@ class Operators(Choices):
 
     def change_keys(self):
         id, other = (f"k{self.random.randrange(6)}" for _ in range(2))
-        if self.chance(0.35):
-            yield commands.RevokeKey("ops", id)
-        else:
-            trader = self.any("ana", "ana", "ana", "ben", "nobody")
-            key = ApiKey(id, "nonce", trader, "main", (Role.TRADER,), self.any(None, other))
-            yield commands.CreateKey(trader, key)
+        trader = self.any("ana", "ana", "ana", "ben", "nobody")
+        key = ApiKey(id, "nonce", trader, "main", (Role.TRADER,), self.any(None, other))
+        self.soon(commands.RevokeKey("ops", id), 400)
+        yield commands.CreateKey(trader, key)
 
     def change_policy(self):
         policy_set = PolicySet(id="desk", text="", mode=self.any(*Mode))
