@@ -67,7 +67,7 @@ def test_generated_requests_get_no_server_error_and_answers_fit_the_schema(serve
     ana, values = real
     for result in schemathesis.openapi.from_dict(document).get_all_operations():
         operation = result.ok()
-        client = server.ops if operation.path.startswith("/v1/admin") else ana
+        client = server.ops if operation.path.startswith(("/v1/admin", "/v1/events")) else ana
         statuses = fuzz(server, operation, GenerationMode.POSITIVE, client, values)
         assert 200 in statuses or operation.method != "get", operation.label
         if operation.query or operation.body:

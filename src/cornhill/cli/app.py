@@ -214,6 +214,26 @@ def _directories(data: Path, environment: str | None) -> list[Path]:
     return [_directory(data, environment)] if environment else _environments(data)
 
 
+@app.command()
+def export(
+    data: Data,
+    out: Annotated[Path, typer.Option(help="Where the files go.", metavar="DIR")] = Path("export"),
+    environment: Environment = None,
+) -> None:
+    """Write trades, orders and the ledger as CSV. A server may be running."""
+    from cornhill.cli import export
+
+    export.export(_directory(data, environment), out)
+
+
+@app.command()
+def rebuild(data: Data, environment: Environment = None) -> None:
+    """Make the store's tables again from the journal. Stop the server first."""
+    from cornhill.cli import export
+
+    export.rebuild(_directory(data, environment))
+
+
 def _environments(data: Path) -> list[Path]:
     found = sorted({path.parent for path in data.glob("[!.]*/*journal*")})
     if not found:

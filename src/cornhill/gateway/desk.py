@@ -25,7 +25,7 @@ from cornhill.model.reporting import accepted, order_reports, outcome, rejection
 from cornhill.model.reports import Decision, OrderReport, Problem, Result
 from cornhill.model.requests import AmendRequest, OrderRequest
 from cornhill.model.times import to_text
-from cornhill.store.queries import OrderById
+from cornhill.store.queries import RATE_TRIP, OrderById
 from cornhill.venue import queries
 from cornhill.venue.sequencer import Sequencer
 from cornhill.venue.venue import Venue
@@ -46,27 +46,27 @@ class Desk:
         """An account exists from its first use."""
         if caller.account not in self.state.accounts:
             if len(self.state.labels.get(caller.trader, [])) >= MAX_ACCOUNTS:
-                take_token(caller.orders)  # or each refusal would cost a journal write
+                self.take_token(caller, caller.orders)  # or each refusal would cost a journal write
             command = OpenAccount(caller.trader, caller.label)
             accepted(self.sequencer.submit(command), self.markets)
 
     def place(self, caller: Caller, request: OrderRequest, session: str = "") -> Result:
         """An order with a `session` is cancelled when that ends."""
         caller.rights.require(TRADE, request.symbol)
-        take_token(caller.orders)
+        self.take_token(caller, caller.orders)
         market = self.markets.get(request.symbol)
         command = place_command(request, caller.account, caller.connection, market, session)
         return outcome(self.sequencer.submit(command), self.markets)
 
     def check(self, caller: Caller, request: OrderRequest) -> Decision:
         caller.rights.require(TRADE, request.symbol)
-        take_token(caller.orders)
+        self.take_token(caller, caller.orders)
         market = self.markets.get(request.symbol)
         command = place_command(request, caller.account, caller.connection, market)
         return queries.check(self.state, command, self.sequencer.catch_up())
 
     def amend(self, caller: Caller, order_id: str | int, request: AmendRequest) -> Result:
-        take_token(caller.orders)
+        self.take_token(caller, caller.orders)
         number = order_number(order_id)
         market = queries.market_of_order(self.state, caller.account, number)
         caller.rights.require(TRADE, None if market is None else market.symbol)
@@ -75,13 +75,13 @@ class Desk:
 
     def cancel(self, caller: Caller, order_id: str | int) -> Result:
         caller.rights.require(TRADE)
-        take_token(caller.cancels)
+        self.take_token(caller, caller.cancels)
         command = Cancel(caller.account, caller.connection, order_number(order_id))
         return outcome(self.sequencer.submit(command, is_urgent=True), self.markets)
 
     def cancel_all(self, caller: Caller, symbol: str | None) -> list[OrderReport]:
         caller.rights.require(TRADE)
-        take_token(caller.cancels)
+        self.take_token(caller, caller.cancels)
         command = CancelAll(caller.account, caller.connection, symbol)
         events = self.sequencer.submit(command, is_urgent=True)
         return order_reports(accepted(events, self.markets), self.markets)
@@ -89,7 +89,7 @@ class Desk:
     def set_dead_man(self, caller: Caller, seconds: Decimal) -> str | None:
         """When the account's orders will be cancelled, by the exchange's clock; None for never."""
         caller.rights.require(TRADE)
-        take_token(caller.cancels)
+        self.take_token(caller, caller.cancels)
         timeout_ns = self.venue.time_travel.span_ns(_timeout(seconds))
         command = SetDeadMan(caller.account, caller.connection, timeout_ns)
         accepted(self.sequencer.submit(command, is_urgent=True), self.markets)
@@ -119,26 +119,27 @@ class Desk:
         except Refusal as final_word:
             return final_word
 
+    def unreadable(self, caller: Caller, malformed: Refusal) -> Refusal:
+        """A request with a bad structure takes a token too, and an empty bucket is told first."""
+        try:
+            self.take_token(caller, caller.orders)
+        except Refusal as limited:
+            return limited
+        return malformed
+
+    def take_token(self, caller: Caller, guard: Guard) -> None:
+        wait = guard.take(time.monotonic())
+        if wait:
+            who = {"connection": caller.connection, "trader": caller.trader}
+            self.venue.history.observe(RATE_TRIP, who, key=caller.connection)
+            detail = f"too many requests: the next fits in {wait:.3f} s"
+            refused = refusal(Code.RATE_LIMITED, detail)
+            refused.problem.retry_after = round(wait, 6)
+            raise refused
+
 
 def _timeout(seconds: Decimal) -> Decimal:
     with suppress(CornhillError):
         if 0 <= bounded(seconds, "timeout") <= MAX_DEAD_MAN_SECONDS:
             return seconds
     raise refusal(Code.MALFORMED, f"timeout is from 0 to {MAX_DEAD_MAN_SECONDS} seconds")
-
-
-def unreadable(caller: Caller, malformed: Refusal) -> Refusal:
-    """A request with a bad structure takes a token too, and an empty bucket is told first."""
-    try:
-        take_token(caller.orders)
-    except Refusal as limited:
-        return limited
-    return malformed
-
-
-def take_token(guard: Guard) -> None:
-    wait = guard.take(time.monotonic())
-    if wait:
-        refused = refusal(Code.RATE_LIMITED, f"too many requests: the next fits in {wait:.3f} s")
-        refused.problem.retry_after = round(wait, 6)
-        raise refused

@@ -16,6 +16,7 @@ from cornhill.gateway.rest import (
     account,
     admin,
     definition,
+    events,
     keys,
     limits,
     market,
@@ -38,6 +39,7 @@ from cornhill.model.policies import Action
 from cornhill.model.refusals import Refusal, problem_report, refusal
 from cornhill.model.streams import Heartbeat
 from cornhill.model.times import to_text
+from cornhill.store.queries import Receiver
 from cornhill.venue.monitor import trace_id
 from cornhill.venue.sequencer import QUEUE_SIZE
 from cornhill.venue.venue import Venue
@@ -55,7 +57,7 @@ class Health(Struct):
 
 
 class Status(Struct):
-    """`store_lag` counts confirmed commands that the store has yet to take in."""
+    """Each lag counts confirmed commands still to be taken in. A relay's is null without one."""
 
     name: str
     time: str
@@ -63,6 +65,10 @@ class Status(Struct):
     queue_room: int
     store_up: bool
     store_lag: int
+    bus_lag: int | None
+    audit_lag: int | None
+    dead_letters: int
+    observations_dropped: int
     subscribers: int
     private_sockets: int
     publishing_errors: int
@@ -91,6 +97,7 @@ class Gateway:
             *keys.routes,
             *admin.routes,
             *definition.routes,
+            *events.routes,
             *limits.routes,
             *participants.routes,
             *phases.routes,
@@ -148,6 +155,10 @@ class Gateway:
             queue_room=max(QUEUE_SIZE - venue.sequencer.queued(), 0),
             store_up=venue.history.is_up,
             store_lag=max(venue.committer.sequence - venue.history.sequence, 0),
+            bus_lag=venue.history.relay_lag(Receiver.BUS, venue.committer.sequence),
+            audit_lag=venue.history.relay_lag(Receiver.AUDIT, venue.committer.sequence),
+            dead_letters=venue.history.dead_letters,
+            observations_dropped=venue.history.observations.dropped,
             subscribers=len(self._market.sockets),
             private_sockets=len(self._private.sessions),
             publishing_errors=venue.publisher.errors + venue.committer.publishing_errors,
@@ -185,7 +196,7 @@ class Gateway:
                     socket.write(heartbeat, 1)
 
     async def _close_sockets(self) -> None:
-        self._private.is_draining = True
+        self._private.is_draining = self._api.is_draining = True
         with suppress(Refusal):
             await self._venue.durable()
         for socket in self._sockets():

@@ -68,14 +68,6 @@ class Refusal(Struct, tag=True):
     reason: str
 
 
-class RelayStatus(Struct):
-    """`lag` counts confirmed commands that the relay has yet to deal with."""
-
-    up: bool
-    lag: int
-    dead_letters: int
-
-
 class _Asked(NamedTuple):
     line: bytes
     reply: asyncio.Future[Reply]
@@ -133,16 +125,14 @@ class History:
         if worker is not None:
             await worker.stop()
 
-    def relays(self, sequence: int) -> dict[Receiver, RelayStatus]:
-        """Each receiver that has an address, measured against the durable command `sequence`."""
-        return {
-            receiver: RelayStatus(
-                relay.is_up,
-                max(sequence - relay.delivered.sequence, 0),
-                relay.delivered.dead_letters,
-            )
-            for receiver, relay in self._relays.items()
-        }
+    def relay_lag(self, receiver: Receiver, sequence: int) -> int | None:
+        """The commands up to `sequence` that its relay has yet to deal with, if it has one."""
+        relay = self._relays.get(receiver)
+        return None if relay is None else max(sequence - relay.delivered.sequence, 0)
+
+    @property
+    def dead_letters(self) -> int:
+        return sum(relay.delivered.dead_letters for relay in self._relays.values())
 
     async def ask(self, query: Query[Answer], sequence: int) -> Answer:
         """Answer as of the durable command `sequence` or later, or raise `HistoryUnavailable`."""

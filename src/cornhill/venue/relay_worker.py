@@ -21,11 +21,11 @@ from cornhill.store import deliveries
 from cornhill.store.database import open_store
 from cornhill.store.outbox import stored_sequence
 from cornhill.store.queries import AuditEntry, OutboxEvent, Receiver
+from cornhill.venue.history_worker import NICENESS
 from cornhill.venue.receivers import AuditEndpoint, Bus, Refused, Target
 from cornhill.venue.relays import Delivered, Endpoint
 from cornhill.venue.workers import Inbox, work
 
-NICENESS = 10
 BACKSTOP_SECONDS = 5.0
 """How long to go without looking, if the server sends no word."""
 GATHER_SECONDS = 0.02

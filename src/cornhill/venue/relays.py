@@ -98,8 +98,8 @@ class Delivered(Struct):
 
 class Relay:
     def __init__(self, receiver: Receiver, directory: Path) -> None:
-        self.is_up = False
         self.delivered = Delivered(0, 0)
+        self._is_up = False
         self._arguments = [str(directory), receiver]
         self._worker: Supervisor | None = None
         self._is_woken = False
@@ -115,20 +115,20 @@ class Relay:
                 on_exit=self._lose_worker,
             )
         self._has_news = True
-        if self.is_up and not self._is_woken:
+        if self._is_up and not self._is_woken:
             self._is_woken, self._has_news = True, False
             self._worker.send(b"\n")
 
     async def stop(self) -> None:
-        self.is_up = False
+        self._is_up = False
         if self._worker is not None:
             await self._worker.stop()
 
     def _hear(self, line: bytes) -> None:
         self.delivered = msgspec.json.decode(line, type=Delivered)
-        self.is_up, self._is_woken = True, False
+        self._is_up, self._is_woken = True, False
         if self._has_news:
             self.wake()
 
     def _lose_worker(self) -> None:
-        self.is_up = False
+        self._is_up = False

@@ -1,11 +1,15 @@
 """One HTTP request's way: route, token, policy, input, handler, the wait for the disk, answer."""
 
+import asyncio
 import math
+from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from aiohttp import web
 
-from cornhill.gateway.desk import Desk, unreadable
+from cornhill.gateway.desk import Desk
 from cornhill.gateway.messages import encode
 from cornhill.gateway.rest.keys import TOKEN_PATH, token_problem
 from cornhill.gateway.rest.requests import (
@@ -26,6 +30,10 @@ from cornhill.model.reports import Problem
 from cornhill.venue.monitor import trace_id
 from cornhill.venue.venue import Venue
 
+STALL_SECONDS = 10.0
+"""A stream is dropped if its reader takes nothing for this long."""
+
+_STREAM = {"Content-Type": "text/event-stream", "Cache-Control": "no-store"}
 _REVEALING = frozenset({404, 409, 422})
 """A refusal with one of these statuses reflects the venue's state, so it too waits for the disk."""
 
@@ -35,8 +43,9 @@ class Api:
         self._venue = venue
         self._desk = desk
         self._router = Router(routes)
+        self.is_draining = False
 
-    async def handle(self, request: web.BaseRequest) -> web.Response:
+    async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
         venue = self._venue
         try:
             route, arguments = self._router.find(request.method, request.rel_url.raw_path)
@@ -48,7 +57,13 @@ class Api:
                 body = request.content.read_nowait()
             self._admit(call, route, arguments)
             answer = self._run(call, route, arguments, body)
-            reply = route.encode(await answer if route.is_async else answer)
+            if route.is_async:
+                answer = await answer
+            if route.can_stream and isinstance(answer, AsyncIterator):
+                return await self._stream(
+                    call, answer, partial(self._admit, call, route, arguments)
+                )
+            reply = route.encode(answer)
             if route.reflects_state:
                 await venue.durable()
             return web.Response(body=reply, headers=route.headers)
@@ -76,6 +91,26 @@ class Api:
             headers["Cache-Control"] = "no-store"
         return web.Response(status=problem.status, body=encode(problem), headers=headers)
 
+    async def _stream(
+        self, call: Call, chunks: AsyncIterator[bytes], admit: Callable[[], None]
+    ) -> web.StreamResponse:
+        """Until the reader leaves or loses its right. An empty chunk becomes a comment."""
+        response = web.StreamResponse(headers=_STREAM)
+        response.force_close()
+        with suppress(Refusal, ConnectionError):
+            await response.prepare(call.request)
+            async for chunk in chunks:
+                admit()
+                try:
+                    await asyncio.wait_for(response.write(chunk or b":\n\n"), STALL_SECONDS)
+                except TimeoutError:
+                    if call.request.transport is not None:
+                        call.request.transport.abort()
+                    break
+                if self.is_draining:
+                    break
+        return response
+
     def _admit(self, call: Call, route: Route, arguments: dict[str, Any]) -> None:
         if route.action is None:
             return
@@ -97,9 +132,9 @@ class Api:
             try:
                 arguments["body"] = parse_body(route, body)
             except Refusal as refused:
-                raise (
-                    unreadable(call.caller, refused) if route.needs_account else refused
-                ) from None
+                if route.needs_account:
+                    raise self._desk.unreadable(call.caller, refused) from None
+                raise
         elif body:
             parse_body(route, body)
         if route.needs_account:

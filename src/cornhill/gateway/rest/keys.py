@@ -10,7 +10,6 @@ from msgspec import Meta, Struct, structs
 from cornhill.access.keyring import new_key
 from cornhill.access.questions import Principal
 from cornhill.access.tokens import KEY_TOKEN_SECONDS
-from cornhill.gateway.desk import take_token
 from cornhill.gateway.rest.requests import client_certificate
 from cornhill.gateway.rest.routing import NO_POLICY, Call, Fields, Form, Items, PagingByName, Routes
 from cornhill.model.codes import Code
@@ -71,7 +70,7 @@ class TokenProblem(Problem, kw_only=True):
 def create_key(call: Call, body: KeyRequest) -> NewKey:
     """A key for the caller's account, with no more rights than the caller."""
     caller = call.caller
-    take_token(caller.orders)
+    call.desk.take_token(caller, caller.orders)
     creator = caller.rights.principal
     roles = creator.roles if body.roles is None else frozenset(body.roles)
     scopes = creator.scopes if body.scopes is None else frozenset(body.scopes)

@@ -74,6 +74,8 @@ def _operation(route: Route, schemas: dict[Any, Schema], components: dict[str, S
     if not route.is_public:
         operation["security"] = [{"bearer": [route.action]}]
         parameters.append(ACCOUNT_HEADER)
+    if route.can_stream:
+        operation["responses"]["200"]["content"]["text/event-stream"] = {}
     if route.body is not None:
         media = "application/x-www-form-urlencoded" if route.takes_form else "application/json"
         content = {media: {"schema": schemas[route.body]}}

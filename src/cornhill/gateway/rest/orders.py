@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Raw, Struct
 
-from cornhill.gateway.desk import unreadable
 from cornhill.gateway.messages import reader
 from cornhill.gateway.rest.routing import Call, Fields, Items, Paging, Routes, items
 from cornhill.model.events import Order
@@ -83,7 +82,7 @@ def _place_item(call: Call, order: Raw) -> BatchItem:
     try:
         request = _read_order(order)
     except Refusal as refused:
-        return BatchItem(error=call.desk.told(unreadable(call.caller, refused)))
+        return BatchItem(error=call.desk.told(call.desk.unreadable(call.caller, refused)))
     try:
         result = call.desk.place(call.caller, request)
     except Refusal as refused:

@@ -1,13 +1,25 @@
 """A route is a typed function. Its signature validates requests and writes the OpenAPI document.
 
 A handler takes a `Call`, then any of: the path's variables by name, `query` and `body`.
+One that returns `X | AsyncIterator[bytes]` may answer with server-sent events instead.
 """
 
 import inspect
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Final, Generic, TypeVar, get_type_hints
+from types import UnionType
+from typing import (
+    Annotated,
+    Any,
+    Final,
+    Generic,
+    TypeVar,
+    Union,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 from urllib.parse import unquote
 
 from aiohttp import hdrs, web
@@ -119,11 +131,16 @@ class Route:
         self.body: Any = hints.get("body")
         self.takes_form = self.body is not None and issubclass(self.body, Form)
         self.headers = _PRIVATE_JSON if self.takes_form else _JSON
-        self.answer: Any = hints["return"]
+        self.answer, *others = _alternatives(hints["return"])
+        self.can_stream = bool(others)
         self.encode: Callable[[Any], bytes] = encode
         if self.answer is bytes:
             self.headers, self.encode = _TEXT, bytes
         self.read_body = reader(self.body or Fields)
+
+
+def _alternatives(hint: Any) -> tuple[Any, ...]:
+    return get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
 
 
 class Routes(list[Route]):

@@ -7,7 +7,7 @@ from typing import Annotated, Any, assert_never
 from msgspec import Meta, Raw, Struct
 
 from cornhill.access.callers import Caller
-from cornhill.gateway.desk import Desk, unreadable
+from cornhill.gateway.desk import Desk
 from cornhill.gateway.messages import Document, reader
 from cornhill.model.refusals import Refusal
 from cornhill.model.reports import FillReport, OrderReport, Problem
@@ -115,7 +115,9 @@ class Operations:
             try:
                 operation = _read_operation(document)
             except Refusal as refused:
-                self._send(_error(document, self._desk.told(unreadable(caller, refused))))
+                self._send(
+                    _error(document, self._desk.told(self._desk.unreadable(caller, refused)))
+                )
                 continue
             try:
                 self._send(self._answer(caller, operation))
