@@ -7,7 +7,7 @@ services:
       dockerfile: Containerfile
     ports: ["127.0.0.1:8400:8400"]
     environment:
-      CORNHILL_DATABASE_URL: postgresql://cornhill:${CORNHILL_DATABASE_PASSWORD:?}@postgres/cornhill
+      CORNHILL_DATABASE_URL: postgresql://cornhill:${CORNHILL_DATABASE_PASSWORD:?}@postgres/cornhill?sslmode=disable
       CORNHILL_BUS_URL: valkey://valkey:6379
     volumes:
       - ./venue.toml:/etc/cornhill/venue.toml:ro
