@@ -30,7 +30,12 @@ class _Layout:
         self.key = key
         self.is_native = issubclass(cls, Message)
         fields: dict[str, Any] = cls.FIELDS if self.is_native else {}
-        self.values: Callable[[Any], object] = _as_tuple(list(fields))
+        self.values = _as_tuple(list(fields))
+        self.nested: list[tuple[int, _Layout]] = [
+            (index, _Layout(field, ""))
+            for index, field in enumerate(fields.values())
+            if isinstance(field, type) and issubclass(field, Message)
+        ]
         # msgspec reads the array as a tuple, and `readers` finish the few fields that it cannot.
         self.stored: Any = cls
         self.readers: list[tuple[int, Callable[[Any], Any]]] = []
@@ -41,7 +46,15 @@ class _Layout:
         self.decode: Callable[[Any], Any] = msgspec.json.Decoder(self.stored).decode
 
     def write(self, message: object) -> object:
-        return self.values(message) if self.is_native else message
+        if not self.is_native:
+            return message
+        if not self.nested:
+            return self.values(message)
+        values = list(self.values(message))
+        for index, layout in self.nested:
+            if values[index] is not None:
+                values[index] = layout.write(values[index])
+        return values
 
     def read(self, body: msgspec.Raw) -> Any:
         decoded = self.decode(body)
@@ -55,10 +68,10 @@ class _Layout:
         return self.cls(*values)
 
 
-def _as_tuple(names: list[str]) -> Callable[[Any], object]:
+def _as_tuple(names: list[str]) -> Callable[[Any], tuple[Any, ...]]:
     if len(names) > 1:
         return attrgetter(*names)
-    return lambda message: [getattr(message, name) for name in names]
+    return lambda message: tuple([getattr(message, name) for name in names])
 
 
 def _reading(field: Any) -> tuple[Any, Callable[[Any], Any] | None]:
@@ -77,6 +90,10 @@ def _reading(field: Any) -> tuple[Any, Callable[[Any], Any] | None]:
 
 def _only(record: object) -> str:
     return ""
+
+
+def _balance_key(balance: Balance) -> str:
+    return f"{balance.account}/{balance.asset}"
 
 
 def _spent_key(spent: Spent) -> str:
@@ -113,7 +130,7 @@ _LAYOUTS: Final = [
     # Records, each with its key. Keyed by symbol, a trade lasts as its market's last trade.
     _Layout(Order, "order", lambda order: str(cast(Order, order).id)),
     _Layout(Trade, "trade", attrgetter("symbol")),
-    _Layout(Balance, "balance", lambda balance: f"{balance.account}/{balance.asset}"),
+    _Layout(Balance, "balance", _balance_key),
     _Layout(Spent, "spent", _spent_key),
     _Layout(definition.Settings, "settings", _only),
     _Layout(definition.Asset, "asset", attrgetter("name")),
@@ -144,11 +161,7 @@ _BY_CLASS: Final = {layout.cls: layout for layout in _LAYOUTS}
 _BY_KIND: Final = {layout.kind: layout for layout in _LAYOUTS}
 
 
-def _nested(message: object) -> object:
-    return _BY_CLASS[type(message)].write(message)
-
-
-_encode: Final = msgspec.json.Encoder(enc_hook=_nested).encode
+_encode: Final = msgspec.json.Encoder().encode
 _decode_batch: Final = msgspec.json.Decoder(Batch).decode
 
 
