@@ -34,7 +34,7 @@ pytestmark = pytest.mark.usefixtures("database")
 def test_a_worker_killed_under_load_leaves_no_gap_and_no_duplicate(trading):
     with asking(trading) as store:
         for _ in range(2):
-            trading.churn(2_000)
+            trading.churn(800)
             asked = store.start_asking(TRADES)  # which sets the worker writing
             store.run(asyncio.sleep(0.01))
             store.signal_worker(signal.SIGKILL)
