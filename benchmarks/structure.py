@@ -58,8 +58,9 @@ def _milliseconds(prepare, size):
 
 def _pegs(submit, order, size):
     submit(order(Side.BUY, 0))
-    for _ in range(size):
-        submit(order(Side.BUY, 100, type=OrderType.PEGGED, shape=Shape(peg=Peg.PRIMARY)))
+    for ticks in range(size):  # each on a level of its own, ahead of the bid that it follows
+        shape = Shape(peg=Peg.PRIMARY, peg_offset_pips=ticks * PIPS_PER_TICK)
+        submit(order(Side.BUY, 2 * size, type=OrderType.PEGGED, shape=shape))
     return order(Side.BUY, 1), Order, size + 1
 
 

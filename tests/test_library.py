@@ -167,3 +167,22 @@ def test_importing_the_library_loads_nothing_of_the_server(tmp_path):
     loaded = set(python("import sys, cornhill; print(*sys.modules)", tmp_path).split())
     assert "cornhill.core.engine" in loaded
     assert not loaded & {"aiohttp", "asyncio", "sqlalchemy", "cryptography", "typer", "structlog"}
+
+
+def test_tiny_iceberg_slices_cannot_make_one_order_millions_of_trades():
+    exchange = Exchange("""
+        name = "slices"
+        assets = { USD = { decimals = 0 }, BTC = { decimals = 0 } }
+        markets = [{ symbol = "X", base = "BTC", quote = "USD", tick = 1, step = 1 }]
+        limits = [{ scope = "default", currency = "USD", notional = 1e9 }]
+    """)
+    seller, buyer = exchange.trader("seller"), exchange.trader("buyer")
+    seller.deposit("BTC", 10**7)
+    buyer.deposit("USD", 10**7)
+    for _ in range(2):
+        seller.place(symbol="X", side="sell", price=1, quantity=5 * 10**6, display_quantity=1)
+    result = buyer.place(symbol="X", side="buy", price=1, quantity=10**7 - 5, time_in_force="fok")
+    assert result.order.status == "filled"
+    assert len(result.fills) < 10_000
+    assert [order.remaining for order in seller.orders()] == ["5"]
+    assert exchange.book("X").asks == [("1", "1")]

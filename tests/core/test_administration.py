@@ -70,6 +70,18 @@ def test_a_key_needs_an_open_account_a_new_id_and_a_parent_in_that_account(run):
     assert code(run(key("k2", label="hedge", parent="k1"))) is Code.UNAUTHENTICATED
 
 
+def test_a_key_with_a_limit_cannot_create_one_without(run):
+    run(key("k1"))
+    run(
+        Define(
+            "risk",
+            limits=(Limit(scope=Scope.CONNECTION, id="k1", currency="USD", notional=Decimal(1)),),
+        )
+    )
+    assert code(run(key("k2", parent="k1"))) is Code.FORBIDDEN
+    assert run(key("k2")) == [key("k2").key]
+
+
 def test_revoking_a_key_revokes_all_that_descend_from_it(run):
     for id, parent in [("root", None), ("b", "root"), ("a", "root"), ("c", "a"), ("other", None)]:
         run(key(id, parent=parent))

@@ -151,6 +151,30 @@ def test_a_peg_is_worth_its_limit_wherever_it_rests():
     """)
 
 
+def test_a_sell_peg_is_worth_the_highest_price_it_reaches_and_ends_if_that_does_not_fit():
+    scenario("""
+        limit trader ana notional=1000
+        ben  sell  b1   1 @ 90               | rests b1
+        ana  sell  a1  12 @ 1 peg=primary    | rejected OrderExceedsLimit
+        ana  sell  a1  10 @ 1 peg=primary    | rests a1 @ 90
+        ben  amend b1     @ 100              | rests a1 @ 100
+                                             | amended b1
+        usage trader ana                     | reserved 1000 spent 0 orders 1
+        ben  amend b1     @ 101              | cancelled a1 OrderExceedsLimit
+                                             | amended b1
+        usage trader ana                     | reserved 0 spent 0 orders 0
+    """)
+
+
+def test_a_limited_connection_can_reduce_anothers_order_but_not_raise_it():
+    scenario("""
+        limit connection desk notional=100
+        ana  buy    a1   2 @ 100     | rests a1
+        ana  amend  a1  50 via=desk  | rejected OrderExceedsLimit
+        ana  amend  a1   1 via=desk  | amended a1
+    """)
+
+
 def test_a_stop_takes_a_slot_while_it_waits_and_is_valued_again_when_it_triggers():
     scenario("""
         limit trader ana notional=1000

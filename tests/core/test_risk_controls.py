@@ -122,11 +122,20 @@ def test_debt_uses_credit_on_later_days_until_a_transfer_pays_it():
     """)
 
 
-def test_an_accounts_debt_counts_against_whichever_connection_it_uses():
+def test_a_traders_debt_counts_against_whichever_connection_and_account_they_use():
     scenario(f"""{ON_CREDIT}
         clock 2027-01-05T00:00:00Z
         limit trader ana
         limit connection desk notional=700
         ana  buy  a2  1 @ 101 on=ETH-USD via=desk  | rejected OrderExceedsLimit
+        ana/new  buy  a3  1 @ 101 on=ETH-USD via=desk  | rejected OrderExceedsLimit
         ana  buy  a2  1 @ 100 on=ETH-USD via=desk  | rests a2
+    """)
+
+
+def test_a_short_still_uses_its_currencys_limit_when_its_asset_becomes_a_currency_too():
+    scenario(f"""{ON_CREDIT}
+        market BTC-ETH settlement=credit
+        clock 2027-01-05T00:00:00Z
+        usage trader ben  | reserved 0 spent 0 debt 600 orders 0
     """)

@@ -146,8 +146,8 @@ def test_pegs_that_move_together_never_trade_at_a_stale_price():
         quote 100 101
         ana  buy   a1  1 @ 200 peg=primary peg_reference=outside  | rests a1 @ 100
         ben  sell  b1  1 @ 50  peg=primary peg_reference=outside  | rests b1 @ 101
-        quote 105 106 until=2027-01-04T00:00:01Z                  | rests a1 @ 105
-                                                                  | rests b1 @ 106
+        quote 105 106 until=2027-01-04T00:00:01Z                  | rests b1 @ 106
+                                                                  | rests a1 @ 105
         clock 2027-01-04T00:00:01Z                                | parks a1
                                                                   | parks b1
     """)

@@ -13,7 +13,7 @@ from cornhill.model.ledger import trade_postings, transfer_postings
 from cornhill.model.orders import Amend, Place
 from cornhill.model.records import Audit, Transfer
 from cornhill.model.reservations import movement, reserved_by
-from cornhill.model.terms import OrderType, Phase, Side, Status
+from cornhill.model.terms import Phase, Side, Status
 from tests.support.readings import Used
 
 CONSEQUENCES = {"order", "trade", "balance", "spent", "debt", "day"}
@@ -120,8 +120,6 @@ class Properties:
     def _check_caps(self, command, orders, before):
         """What the command's own order fills and reserves fits every limit that applies."""
         terms = orders[0].terms
-        if terms.type is OrderType.PEGGED and terms.side is not Side.BUY:
-            return  # it is valued at its limit, and may go on to sell for more
         market, added, slots = self.markets[terms.symbol], Counter(), Counter()
         for order in orders[: 2 if terms.shape and terms.shape.counterparty else 1]:
             was = before.records.get(("order", str(order.id)))

@@ -3,6 +3,7 @@
 from cornhill.core.state import State
 from cornhill.model.codes import Code
 from cornhill.model.commands import CreateKey, OpenAccount, RevokeKey
+from cornhill.model.definition import Scope
 from cornhill.model.events import Rejected
 from cornhill.model.records import (
     MAX_ACCOUNTS,
@@ -38,6 +39,9 @@ def create_key(state: State, command: CreateKey) -> Rejected | None:
         KillSwitch("connection", creator) in participants.switches
     ):
         return Rejected(Code.CLIENT_SUSPENDED, f"connection {creator} has been stopped")
+    if key.parent is not None and _is_restricted(state, key.parent):
+        detail = f"key {key.parent} has limits or grants of its own, so it cannot create another"
+        return Rejected(Code.FORBIDDEN, detail)
     if key.id in state.keys:
         return Rejected(Code.WRONG_SETTING, f"there is already a key {key.id}")
     if key.parent is not None and key.parent not in account.keys:
@@ -46,6 +50,12 @@ def create_key(state: State, command: CreateKey) -> Rejected | None:
         return Rejected(Code.QUOTA_EXCEEDED, f"an account has at most {MAX_KEYS} keys")
     state.put(key, command.actor)
     return None
+
+
+def _is_restricted(state: State, connection: str) -> bool:
+    return connection in state.participants.connections or any(
+        (Scope.CONNECTION, connection, currency) in state.credit.caps for currency in state.assets
+    )
 
 
 def revoke_key(state: State, command: RevokeKey) -> Rejected | None:

@@ -6,7 +6,7 @@ from cornhill.core.book.matching import execute
 from cornhill.core.book.working import Working
 from cornhill.core.cancels import not_working
 from cornhill.core.ledger.settlement import settle
-from cornhill.core.risk import gate, standing
+from cornhill.core.risk import funding, gate, standing
 from cornhill.core.state import State
 from cornhill.core.step import Step
 from cornhill.model.events import Order, Rejected, Unchanged
@@ -74,10 +74,13 @@ def amend(state: State, command: Amend) -> Rejected | None:
         rejected = standing.check_sender(state, seat.account, command.connection)
         rejected = rejected or standing.check_grant(state, seat.book, command.connection)
     rejected = rejected or gate.check(state, seat, after, written, before)
+    is_reduction = gate.is_reduction(before, after)
+    if command.connection != seat.connection and not is_reduction:
+        rejected = rejected or funding.check_foreign_amend(state, seat, command.connection)
     if rejected is not None:
         return rejected
 
-    if not gate.is_reduction(before, after):
+    if not is_reduction:
         working.leave()
         working.order = after
         after.book_pips = 0

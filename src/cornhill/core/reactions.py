@@ -11,12 +11,12 @@ from cornhill.core.book.ladder import Ladder
 from cornhill.core.book.matching import execute
 from cornhill.core.book.prices import limit_pips
 from cornhill.core.book.working import Working
-from cornhill.core.risk import gate
+from cornhill.core.risk import funding, gate
 from cornhill.core.state import State
 from cornhill.core.step import Step
 from cornhill.model.events import Deleted, Order, Trade
 from cornhill.model.records import MarketState, OutsideQuote
-from cornhill.model.terms import Status
+from cornhill.model.terms import Side, Status
 
 
 def react(state: State) -> None:
@@ -40,7 +40,7 @@ def _settle(state: State, book: Book) -> None:
     step, seen = state.step, 0
     triggered: deque[Working] = deque()
     while True:
-        _reprice_pegs(step, book)
+        _reprice_pegs(state, book)
         if book.last_trade is not None:
             prices = [book.last_trade.price_pips, *_prices_traded(step, book, seen)]
             _take_triggered(book.buy_stops, max(prices), triggered)
@@ -74,13 +74,15 @@ def _trigger(state: State, stop: Working) -> None:
         stop.finish(state.step, Status.CANCELLED, rejected.code)
 
 
-def _reprice_pegs(step: Step, book: Book) -> None:
+def _reprice_pegs(state: State, book: Book) -> None:
     """Those that must move all leave first, so that none trades with another's stale price."""
+    step = state.step
     while book.pegs:
         followed = (book.bids.firm_pips(), book.asks.firm_pips(), book.outside)
         if book.pegged_to == followed:
             return
         book.pegged_to = followed
+        _reserve_for_rises(state, book)
         moving = [p for p in book.pegs.values() if limit_pips(book, p.order) != p.order.book_pips]
         moving.sort(key=lambda peg: peg.order.rank)
         for peg in moving:
@@ -89,3 +91,19 @@ def _reprice_pegs(step: Step, book: Book) -> None:
             peg.order.book_pips = 0
         for peg in moving:
             execute(step, peg)
+
+
+def _reserve_for_rises(state: State, book: Book) -> None:
+    """A sell peg reserves the highest price that it has reached, or ends if that does not fit."""
+    sells = [peg for peg in book.pegs.values() if peg.order.terms.side is not Side.BUY]
+    for peg in sorted(sells, key=lambda peg: peg.order.rank):
+        lot_value = book.market.lot_value(limit_pips(book, peg.order))
+        if lot_value > peg.order.lot_credit:
+            rejected = funding.check_rise(state, peg.seat, peg.order, lot_value)
+            order = peg.revise(state.step)
+            if rejected is None:
+                peg.seat.line.reserve((lot_value - order.lot_credit) * order.remaining_lots, 0)
+                order.lot_credit = lot_value
+            else:
+                peg.leave()
+                peg.finish(state.step, Status.CANCELLED, rejected.code)

@@ -145,7 +145,7 @@ _LAYOUTS: Final = [
     _Layout(records.KillSwitch, "kill_switch", lambda switch: f"{switch.scope}/{switch.id}"),
     _Layout(records.Correction, "correction", attrgetter("id")),
     _Layout(records.Adjustment, "adjustment", lambda a: usage_key(a.scope, a.id, a.currency)),
-    _Layout(records.Debt, "debt", lambda debt: f"{debt.account}/{debt.asset}"),
+    _Layout(records.Debt, "debt", lambda d: f"{d.account}/{d.asset}/{d.currency}"),
     _Layout(records.VenuePhase, "venue_phase", _only),
     _Layout(records.MarketState, "market_state", attrgetter("symbol")),
     _Layout(records.OutsideQuote, "outside_quote", attrgetter("symbol")),

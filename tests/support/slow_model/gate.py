@@ -29,12 +29,13 @@ def admit(world, order, written=None, before=None):
     if adds_risk:
         price, funds, value = _worst_case(world, order)
         free = world.free(order.terms.account, world.pays_in(order), besides=order.id)
-        refuse_if(not _fits_limits(world, order, value, before is None), Code.ORDER_EXCEEDS_LIMIT)
+        refuse_if(not fits_limits(world, order, value, before is None), Code.ORDER_EXCEEDS_LIMIT)
         refuse_if(funds > free, Code.INSUFFICIENT_FUNDS)
         if order.status is Status.OPEN:
             order.hold_per_unit = world.hold_per_unit(order, order.price)
             # In an open book a sell leaves no bid above its limit, so what rests is worth no more.
-            order.credit_per_unit = order.price if world.is_open(order.terms.symbol) else price
+            is_at_limit = world.is_open(order.terms.symbol) and not order.shape.peg
+            order.credit_per_unit = order.price if is_at_limit else price
 
 
 def is_reduction(before, after):
@@ -116,7 +117,7 @@ def _size_rows(order, market, written, adds_risk):
 
     if shape.display_lots is not None:
         display = from_lots(market, shape.display_lots)
-        yield Code.WRONG_MAX_FLOOR, display <= 0 or quantity > 10_000 * display
+        yield Code.WRONG_MAX_FLOOR, display <= 0
         yield Code.WRONG_MAX_FLOOR, display >= quantity and not order.turn  # only when it is new
         yield Code.WRONG_MAX_FLOOR, not order.can_rest or shape.hidden
         yield Code.WRONG_MAX_FLOOR, market.book is BookKind.DARK
@@ -187,12 +188,14 @@ def _worst_case(world, order):
         return price, funds, sum(at * quantity for at, quantity in fills)
     if order.status is Status.OPEN and not order.is_buy:
         price = max([price, *[bid.resting_at for bid in world.queue(order.terms.symbol, True)]])
+        if order.shape.peg:
+            price = max(price, prices.working_price(world, order) or 0)
         if order.shape.protection is Protection.REPRICE:
             price = max(price, prices.protected_price(world, order) or 0)
     return price, funds, price * order.left
 
 
-def _fits_limits(world, order, value, needs_slot):
+def fits_limits(world, order, value, needs_slot):
     market, account = world.market_of(order), order.terms.account
     currency, is_credit = market.quote, market.settlement == "credit"
     usages, passes = world.usage(besides=order.id), []
@@ -204,7 +207,7 @@ def _fits_limits(world, order, value, needs_slot):
             usage = usages[scope, id, currency]
             used = usage.reserved + usage.spent + usage.adjusted + usage.debt
             if is_credit and scope is Scope.CONNECTION:
-                used += usages[Scope.ACCOUNT, account, currency].debt
+                used += usages[Scope.TRADER, world.trader_of(account).id, currency].debt
             passes.append(
                 used + value <= exact(limit.notional)
                 and (limit.order_notional is None or value <= exact(limit.order_notional))

@@ -31,12 +31,12 @@ def move_funds(world, command):
 
 
 def _repay(world, account, asset, amount):
-    debt = world.debts.get((account, asset))
-    if debt and amount >= debt.owed:
-        del world.debts[account, asset]
-    elif debt:
-        debt.value = world.rounded_up(debt.value * (1 - amount / debt.owed), debt.currency)
-        debt.owed -= amount
+    for key, debt in list(world.debts.items()):
+        if key[:2] == (account, asset) and amount >= debt.owed:
+            del world.debts[key]
+        elif key[:2] == (account, asset):
+            debt.value = world.rounded_up(debt.value * (1 - amount / debt.owed), debt.currency)
+            debt.owed -= amount
 
 
 def open_account(world, command):
@@ -56,6 +56,8 @@ def create_key(world, command):
     refuse_if(key.account not in world.owners, Code.WRONG_USER_ID)
     refuse_if(world.connection(creator).suspended, Code.CLIENT_SUSPENDED)
     refuse_if(KillSwitch("connection", creator) in world.switches, Code.CLIENT_SUSPENDED)
+    limited = [id for scope, id, _ in world.limits if scope == "connection"]
+    refuse_if(key.parent in [*limited, *world.connections], Code.FORBIDDEN)
     refuse_if(key.id in world.keys, Code.WRONG_SETTING)
     refuse_if(key.parent not in (None, *siblings), Code.UNAUTHENTICATED)
     refuse_if(len(siblings) == 100, Code.QUOTA_EXCEEDED)

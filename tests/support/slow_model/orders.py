@@ -5,6 +5,7 @@ from dataclasses import replace
 import msgspec
 
 from cornhill.model.codes import Code
+from cornhill.model.definition import Scope
 from cornhill.model.events import Unchanged
 from cornhill.model.orders import Place
 from cornhill.model.terms import Reason, Side, Status
@@ -111,6 +112,9 @@ def amend(world, command):
         refuse_if(market.book not in books, Code.WRONG_ORDER_BOOK)
     gate.admit(world, after, shape, before=order)
     if not gate.is_reduction(order, after):
+        limit = world.limits.get((Scope.CONNECTION, command.connection, market.quote))
+        is_foreign = command.connection != order.terms.connection
+        refuse_if(is_foreign and limit and limit.enabled, Code.ORDER_EXCEEDS_LIMIT)
         world.leave(order)
         world.leave(after)
         return _send(world, after)
@@ -172,6 +176,15 @@ def react(world, trades_before):
 
 def _move_pegs(world, symbol):
     pegs = [order for order in world.working if order.terms.symbol == symbol and order.shape.peg]
+    for peg in sorted(pegs, key=lambda peg: peg.turn):
+        price = working_price(world, peg) or 0
+        if not peg.is_buy and price > peg.credit_per_unit:
+            if gate.fits_limits(world, peg, price * peg.left, needs_slot=False):
+                world.touch(peg)
+                peg.credit_per_unit = price
+            else:
+                world.cancel(peg, Code.ORDER_EXCEEDS_LIMIT)
+                pegs.remove(peg)
     moving = [peg for peg in pegs if working_price(world, peg) != peg.resting_at]
     moving.sort(key=lambda peg: peg.turn)
     for peg in moving:

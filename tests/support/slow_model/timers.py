@@ -48,11 +48,12 @@ def _start_day(world):
     world.spent.clear()
     world.adjusted.clear()
     world.debts = {
-        (account, asset): Owing(
-            world.trader_of(account).customer, -amount, *_worth(world, asset, -amount)
+        (account, asset, currency): Owing(
+            world.trader_of(account).customer, -amount, currency, value
         )
         for (account, asset), amount in world.on_credit.items()
         if amount < 0 and account in world.owners
+        for currency, value in _worths(world, asset, -amount).items()
     }
     for symbol, market in sorted(world.markets.items()):
         if market.schedule is None:
@@ -63,11 +64,13 @@ def _start_day(world):
             world.report(Deleted("order", str(order.id)))
 
 
-def _worth(world, asset, owed):
-    """Money is worth itself, and a short its last price on the first credit market to have one."""
-    markets = [m for _, m in sorted(world.markets.items()) if m.settlement == "credit"]
-    for market in markets:
+def _worths(world, asset, owed):
+    """Money is worth itself, and a short its last price in each currency that has one."""
+    worths = {}
+    for _, market in sorted(world.markets.items(), reverse=True):
         price = world.last_price(market.symbol)
-        if market.base == asset and price and asset not in [other.quote for other in markets]:
-            return market.quote, world.rounded_up(owed * price, market.quote)
-    return asset, owed
+        if market.settlement == "credit" and market.quote == asset:
+            worths[asset] = owed
+        if market.settlement == "credit" and market.base == asset and price:
+            worths[market.quote] = world.rounded_up(owed * price, market.quote)
+    return worths

@@ -108,6 +108,6 @@ class SlowVenue:
             yield records.DeadMan(*timer)
         for key, amount in world.adjusted.items():
             yield records.Adjustment(*key, units(amount, key[2]))
-        for (account, asset), debt in world.debts.items():
+        for (account, asset, _), debt in world.debts.items():
             owed, value = units(debt.owed, asset), units(debt.value, debt.currency)
             yield records.Debt(account, debt.customer or "", asset, owed, debt.currency, value)

@@ -123,7 +123,7 @@ class World:
         self.switches = set()
         self.cash = defaultdict(Fraction)  # by account and asset
         self.on_credit = defaultdict(Fraction)  # likewise
-        self.debts = {}  # likewise
+        self.debts = {}  # by account, asset and currency
         self.spent = defaultdict(Fraction)  # today, by scope, id and currency
         self.adjusted = {}  # likewise
         self.working = []
@@ -218,7 +218,7 @@ class World:
             usage[key].spent = value
         for key, value in self.adjusted.items():
             usage[key].adjusted = value
-        for (account, _), debt in self.debts.items():
+        for (account, *_), debt in self.debts.items():
             trader = self.owners[account].trader
             owners = {Scope.ACCOUNT: account, Scope.TRADER: trader, Scope.CUSTOMER: debt.customer}
             for scope, id in owners.items():

@@ -53,6 +53,7 @@ class Ladder:
         self.is_bids = is_bids
         self.best: Level | None = None
         self.pages: list[list[Level]] = []  # worst first, and none is empty
+        self.firm = 0  # `firm_pips`, or -1 if that must be looked up again
         self.recent: list[Level | None] = [None] * RECENT_SIZE
 
     def key(self, price_pips: int, is_displayed: bool) -> int:
@@ -77,10 +78,12 @@ class Ladder:
 
     def firm_pips(self) -> int:
         """The best displayed price that is not only pegs', or 0. Pegs never follow each other."""
-        level = self.best
-        while level is not None and not (level.is_displayed and level.firm_orders):
-            level = self.behind(level)
-        return 0 if level is None else level.price_pips
+        if self.firm < 0:
+            level = self.best
+            while level is not None and not (level.is_displayed and level.firm_orders):
+                level = self.behind(level)
+            self.firm = 0 if level is None else level.price_pips
+        return self.firm
 
     def orders(self) -> "list[Working]":
         return [working for page in self.pages for level in page for working in level.orders()]
@@ -102,7 +105,9 @@ class Ladder:
         level = self.recent[slot]
         if level is None or level.key != key or level.first is None:
             level = self.recent[slot] = self._level(key, price_pips)
-        level.firm_orders += working.order.terms.type is not OrderType.PEGGED
+        if working.order.terms.type is not OrderType.PEGGED:
+            level.firm_orders += 1
+            self.firm = -1
         last = level.last
         working.level = level
         working.previous = last
@@ -115,7 +120,9 @@ class Ladder:
     def remove(self, working: "Working") -> None:
         level, previous, following = working.level, working.previous, working.next
         assert level is not None
-        level.firm_orders -= working.order.terms.type is not OrderType.PEGGED
+        if working.order.terms.type is not OrderType.PEGGED:
+            level.firm_orders -= 1
+            self.firm = -1
         working.level = working.previous = working.next = None
         if previous is None:
             level.first = following

@@ -3,6 +3,8 @@
 When `execute` returns, the book is uncrossed and the order has either rested or finished.
 """
 
+from typing import Final
+
 from cornhill.core.book.prices import inside_outside_pips, limit_pips, locks_outside
 from cornhill.core.book.self_trade import prevent_self_trade
 from cornhill.core.book.sweep import sweep
@@ -10,6 +12,12 @@ from cornhill.core.book.working import Working
 from cornhill.core.ledger.settlement import settle
 from cornhill.core.step import Step
 from cornhill.model.terms import Protection, Reason, Status, TimeInForce
+
+SLICED_EVENTS: Final = 10_000
+"""Past this many events in one command, a refilled iceberg trades its whole reserve at once.
+
+Otherwise one order that met tiny slices could make millions of trades.
+"""
 
 
 def execute(step: Step, taker: Working) -> None:
@@ -30,10 +38,13 @@ def execute(step: Step, taker: Working) -> None:
         for maker, lots in sweep(book, order, limit).met:
             _meet(step, taker, maker, lots)
     else:
+        last_rank = step.rank
         while order.is_working and (level := opposite.best_within(limit)) is not None:
             maker = level.front()
             if terms.post_only:  # a peg that has moved, for the gate refuses any other
                 taker.finish(step, Status.CANCELLED, Reason.POST_ONLY)
+            elif maker.order.rank > last_rank and len(step.events) >= SLICED_EVENTS:
+                _meet(step, taker, maker, maker.order.remaining_lots)
             else:
                 _meet(step, taker, maker, maker.order.shown_lots or maker.order.remaining_lots)
 

@@ -19,28 +19,30 @@ def carry_over(state: State) -> None:
         purses = state.ledger.purses.get(id, {})
         for asset in sorted([asset for asset, purse in purses.items() if purse.credit < 0]):
             owed = -purses[asset].credit
-            currency, value = _valued(state, markets, asset, owed)
-            state.put(Debt(id, customer, asset, owed, currency, value))
+            for currency, value in _values(state, markets, asset, owed).items():
+                state.put(Debt(id, customer, asset, owed, currency, value))
 
 
-def _valued(state: State, markets: list[Market], asset: str, owed: int) -> tuple[str, int]:
-    if not any(market.quote == asset for market in markets):
-        for market in markets:
-            trade = state.books[market.symbol].last_trade
-            if market.base == asset and trade is not None:
-                worth = owed * market.lot_value(trade.price_pips)
-                return market.quote, -(-worth // market.lot_size)  # rounded against the debtor
-    return asset, owed
+def _values(state: State, markets: list[Market], asset: str, owed: int) -> dict[str, int]:
+    """A debt counts in every currency that it could have arisen in, so none is a way around it."""
+    values = {asset: owed} if any(market.quote == asset for market in markets) else {}
+    for market in markets:
+        trade = state.books[market.symbol].last_trade
+        if market.base == asset and trade is not None:
+            worth = owed * market.lot_value(trade.price_pips)
+            values.setdefault(market.quote, -(-worth // market.lot_size))  # against the debtor
+    return values
 
 
 def repay(state: State, account: str, asset: str, amount: int) -> None:
     """A deposit pays the oldest debt first."""
-    debt = state.records.get(("debt", f"{account}/{asset}"))
-    if not isinstance(debt, Debt):
-        return
-    owed = debt.owed - amount
-    if owed <= 0:
-        state.delete(debt)
-    else:
-        value = -(-debt.value * owed // debt.owed)
-        state.put(Debt(account, debt.customer, asset, owed, debt.currency, value))
+    for currency in sorted(state.assets):
+        debt = state.records.get(("debt", f"{account}/{asset}/{currency}"))
+        if not isinstance(debt, Debt):
+            continue
+        owed = debt.owed - amount
+        if owed <= 0:
+            state.delete(debt)
+        else:
+            value = -(-debt.value * owed // debt.owed)
+            state.put(Debt(account, debt.customer, asset, owed, currency, value))

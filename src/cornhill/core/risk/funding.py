@@ -33,7 +33,7 @@ def check(state: State, seat: Seat, order: Order, before: Order | None) -> Rejec
             funds, value = possible.cost if side is Side.BUY else funds, possible.value
         elif side is not Side.BUY and (higher := _sells_above_limit(book, order)):
             value = product(market.lot_value(higher), lots)
-            if not book.is_open:  # it waits for the auction, beside the bid that it was valued at
+            if not book.is_open or terms.type is OrderType.PEGGED:  # it may rest at that worth
                 order.lot_credit = market.lot_value(higher)
 
     free = seat.purse(side).free
@@ -44,12 +44,25 @@ def check(state: State, seat: Seat, order: Order, before: Order | None) -> Rejec
 
 
 def _sells_above_limit(book: Book, order: Order) -> int:
-    """A sell is worth more than its limit if it would trade at the bid, or be repriced upward."""
+    """A sell is worth more than its limit if it would trade at the bid, or rest above its limit."""
     bid, shape = book.bids.best_within(order.price_pips), order.terms.shape
     price = 0 if bid is None else bid.price_pips
+    if order.terms.type is OrderType.PEGGED:
+        return max(price, limit_pips(book, order))
     if shape is not None and shape.protection is Protection.REPRICE and locks_outside(book, order):
         return max(price, inside_outside_pips(book, Side.SELL))
     return price
+
+
+def check_rise(state: State, seat: Seat, peg: Order, lot_value: int) -> Rejected | None:
+    """A sell peg that moves up is worth more, which must fit as an amend would."""
+    return _check_limits(state, seat, peg, product(lot_value, peg.remaining_lots), peg)
+
+
+def check_foreign_amend(state: State, seat: Seat, connection: str) -> Rejected | None:
+    """An order counts toward the connection that placed it, so a limited one cannot raise it."""
+    usage = state.credit.usage(Scope.CONNECTION, connection, seat.book.market.quote)
+    return None if usage.cap is None else _over(usage, "its own orders, and may only reduce others")
 
 
 def _check_limits(
@@ -68,8 +81,8 @@ def _check_limits(
             return _over(usage, f"{cap.open_orders} open orders, and has {usage.open_orders}")
         used = usage.used - reused
         if market.is_credit and usage.scope is Scope.CONNECTION:
-            # Debt is an account's. It counts against whichever connection the account uses.
-            used += state.credit.usage(Scope.ACCOUNT, seat.account.id, market.quote).debt
+            # A trader's debt counts against whichever connection and account they use.
+            used += state.credit.usage(Scope.TRADER, seat.account.trader, market.quote).debt
         if used + value > cap.notional:
             return _over(
                 usage,

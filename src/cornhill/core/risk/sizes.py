@@ -1,16 +1,11 @@
 """The gate's rows on an order's prices and quantities."""
 
-from typing import Final
-
 from cornhill.core.book.book import Book
 from cornhill.model.codes import Code
 from cornhill.model.events import Order, Rejected
 from cornhill.model.market import PIPS_PER_TICK, Market
 from cornhill.model.shape import Shape
 from cornhill.model.terms import LotPolicy, OrderType, Peg, Side, Status
-
-MAX_SLICES: Final = 10_000
-"""Of one iceberg. Each is a trade, and all of them can happen in one command."""
 
 
 def check_tick(market: Market, order: Order, written: Shape | None) -> Rejected | None:
@@ -58,8 +53,6 @@ def check_display(market: Market, order: Order, is_new: bool) -> Rejected | None
         detail = f"the display quantity must be a positive multiple of the step, {text(1)}"
     elif lots >= total and is_new:
         detail = f"the display quantity, {text(lots)}, must be below the total, {text(total)}"
-    elif total > lots * MAX_SLICES:
-        detail = f"showing {text(lots)} of {text(total)} takes over {MAX_SLICES} slices"
     elif order.terms.is_immediate:
         detail = "an order that cannot rest has no display quantity"
     elif shape.hidden or market.is_dark:
