@@ -151,8 +151,7 @@ def test_keys_and_revocations_survive_a_restart_and_no_secret_is_ever_written(se
     for bad in f"{query}&after=x", f"{query}x":
         with pytest.raises(Refused):
             private_socket(server.public, bad)
-    with pytest.raises(json.JSONDecodeError):  # what is not HTTP is refused in plain text
-        Client(server, f"{client.token}\x01").get("/v1/account")
+    assert Client(server, f"{client.token}\x01").get("/v1/account").status == 400  # not HTTP
     assert client.all("/v1/orders?status=all")
     server.ops.post("/v1/admin/snapshot").ok()
     assert server.stop() == 0

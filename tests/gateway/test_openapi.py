@@ -59,6 +59,11 @@ def real(server):
     server.trader("ben", BTC=1).place("sell", 1, 100).ok()
     order_id = id_of(ana.place("buy", 2, 100))
     new_key(ana)
+    server.ops.request(
+        "PUT",
+        f"/v1/admin/policy-sets/{order_id}",
+        {"text": "permit (principal, action, resource) when { false };"},
+    ).ok()
     values = {"symbol": "BTC-USD", "id": order_id, "account": ana.id, "asset": "USD"}
     return ana, values | {"base": "BTC", "quote": "USD", "currency": "USD"}
 

@@ -58,7 +58,8 @@ def test_an_order_is_valued_at_its_cost_not_its_limit_price(floor):
     floor.ben.place("sell", 5, 1000).ok()
     refused = small.place("buy", 10)
     assert refused.refusal == (422, "OrderExceedsLimit")
-    assert "5500" in refused.body["detail"]
+    assert "limited to 1000 USD" in refused.body["detail"]
+    assert "5500" not in refused.body["detail"]  # a sweep's cost would show hidden size
 
     floor.cho.place("buy", 100, 99).ok()
     assert small.place("sell", 100, 1).refusal == (422, "OrderExceedsLimit")
