@@ -164,3 +164,14 @@ def test_keys_and_revocations_survive_a_restart_and_no_secret_is_ever_written(se
     assert not any(secret.encode() in written for secret in secrets)
     assert master.read_bytes() not in written
     assert master.stat().st_mode & 0o077 == 0
+
+
+def test_an_operator_finds_and_revokes_anyones_key(serve):
+    server = serve()
+    ana = server.trader("ana")
+    key, _ = new_key(ana), new_key(server.trader("ben"))
+    client = key_client(server, key)
+    assert [each["id"] for each in server.ops.all("/v1/admin/keys?trader=ana")] == [key["id"]]
+    assert ana.delete(f"/v1/admin/keys/{key['id']}").status == 403
+    server.ops.delete(f"/v1/admin/keys/{key['id']}").ok()
+    assert client.get("/v1/account").status == 401

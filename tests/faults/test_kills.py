@@ -100,6 +100,22 @@ def test_sigterm_under_load_answers_what_it_began_and_exits_0_whoever_is_connect
         assert placed == {terms["client_order_id"] for terms in confirmed}
 
 
+def test_sigterm_waits_for_a_body_that_is_still_arriving(serve):
+    server = serve()
+    body = b'{"id": "late", "account": "7", "asset": "USD", "amount": "5"}'
+    head = f"POST /v1/admin/transfers HTTP/1.1\r\nHost: x\r\nContent-Length: {len(body)}\r\n"
+    head += f"Authorization: Bearer {server.ops.token}\r\nExpect: 100-continue\r\n\r\n"
+    with socket.create_connection(("127.0.0.1", server.port)) as client:
+        client.sendall(head.encode())
+        assert client.recv(100).startswith(b"HTTP/1.1 100")
+        server.process.terminate()
+        wait_until(lambda: "stopping" in server.log.read_text())
+        time.sleep(0.2)
+        client.sendall(body)
+        assert client.recv(100).startswith(b"HTTP/1.1 200")
+    assert server.process.wait() == 0
+
+
 SIGTERM_AT_THE_FIRST_FORK = """
 import os, signal
 from cornhill.cli.app import main

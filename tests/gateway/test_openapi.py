@@ -14,6 +14,7 @@ from schemathesis.specs.openapi import checks
 from tests.gateway.floor import MANUAL, id_of, new_key, shared
 from tests.support.samples import sized
 
+OPERATORS = ("/v1/admin", "/v1/events", "/metrics")
 DOCS = Path(__file__).parents[2] / "docs"
 CHECKS = [
     schemathesis.checks.not_a_server_error,
@@ -72,7 +73,7 @@ def test_generated_requests_get_no_server_error_and_answers_fit_the_schema(serve
     ana, values = real
     for result in schemathesis.openapi.from_dict(document).get_all_operations():
         operation = result.ok()
-        client = server.ops if operation.path.startswith(("/v1/admin", "/v1/events")) else ana
+        client = server.ops if operation.path.startswith(OPERATORS) else ana
         statuses = fuzz(server, operation, GenerationMode.POSITIVE, client, values)
         assert 200 in statuses or operation.method != "get", operation.label
         if operation.query or operation.body:

@@ -170,3 +170,4 @@ def test_only_a_local_server_goes_unverified_by_default():
     urls = ["postgresql:///db", "postgresql://[::1]/db", "postgresql://localhost,db.invalid/db"]
     modes = [connection_options(url)["sslmode"] for url in urls]
     assert modes == ["disable", "disable", "verify-full"]
+    assert connection_options("postgresql:///db?service=prod")["sslmode"] == "verify-full"

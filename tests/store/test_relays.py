@@ -241,7 +241,8 @@ def test_a_trusted_certificate_of_another_host_is_not_enough(tmp_path, settings)
         ({"audit_url": f"https://ana:{PASSWORD}@{HOST}"}, "AUDIT_URL cannot be read"),
         ({"audit_url": f"http://{HOST}", "audit_ca_file": "ca"}, "needs TLS"),
         ({"audit_url": f"https://{HOST}", "audit_cert_file": __file__}, "AUDIT_._FILE"),
-        ({"bus_url": f"valkey://{HOST}", "bus_token_file": __file__}, "one line of ASCII"),
+        ({"bus_url": f"valkey://:{PASSWORD}@bus.invalid"}, "in the clear"),
+        ({"bus_url": f"valkeys://{HOST}", "bus_token_file": __file__}, "one line of ASCII"),
         ({"event_prefix": "a:b"}, "EVENT_PREFIX"),
     ],
 )

@@ -55,8 +55,9 @@ class Issuer:
         names = {"sub": key.trader, "client_id": key.id}
         return self._sign(names, key.roles, KEY_TOKEN_SECONDS, certificate)
 
-    def issue_for_recovery(self, subject: str) -> str:
-        return self._sign({"sub": _checked(subject), "recovery": True}, [], RECOVERY_SECONDS, None)
+    def issue_for_recovery(self, subject: str, certificate: str | None = None) -> str:
+        names = {"sub": _checked(subject), "recovery": True}
+        return self._sign(names, [], RECOVERY_SECONDS, certificate)
 
     def verify(self, token: str) -> Claims:
         try:

@@ -146,7 +146,7 @@ def token(
     issuer = Issuer(Keyring(directory, journal_id(directory)))
     bound_to = None if certificate is None else thumbprint_of_file(certificate)
     if recover:
-        print(issuer.issue_for_recovery(subject))
+        print(issuer.issue_for_recovery(subject, bound_to))
     else:
         print(issuer.issue(subject, role or [Role.TRADER], round(hours * 3600), bound_to))
 

@@ -1,6 +1,7 @@
 """Runs venues and their gateways until a signal or a failure stops them."""
 
 import asyncio
+import gc
 import os
 import signal
 import sys
@@ -133,6 +134,8 @@ def run(main: Coroutine[Any, Any, None]) -> None:
     logs.configure()
     # The journal's thread needs the interpreter for microseconds, and should not wait 5 ms for it.
     sys.setswitchinterval(0.0002)
+    # Requests leave few cycles, and a full collection would walk every account's finished orders.
+    gc.set_threshold(50_000, 20, 100)
     # A stop during start-up loses nothing, and is no failure.
     # Not `sys.exit`: Python ignores an exception in a fork hook or a finaliser.
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))

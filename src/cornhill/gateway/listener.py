@@ -10,7 +10,7 @@ from contextlib import asynccontextmanager, suppress
 from functools import lru_cache
 from ssl import SSLContext
 
-from aiohttp import hdrs, web
+from aiohttp import StreamReader, hdrs, web
 
 from cornhill.access.oidc import OutsideIssuers
 from cornhill.gateway.cors import Origins
@@ -40,6 +40,7 @@ class Listener:
         self._named = lru_cache(CACHED_HOSTS)(self._look_up)
         self._origins = origins or Origins()
         self._issuers = issuers
+        self._arriving: set[StreamReader] = set()  # bodies that did not come with their headers
         self._server = web.Server(
             self._handle,
             request_factory=self._origins.request_factory(),
@@ -64,6 +65,7 @@ class Listener:
             yield f"{scheme}://{name}:{runner.addresses[0][1]}"
         finally:
             await site.stop()
+            await self._receive_bodies()
             await asyncio.gather(*(gateway.stop() for gateway in self._gateways.values()))
             await runner.cleanup()
 
@@ -75,9 +77,22 @@ class Listener:
             gateway = self._only or self._choose(request)
         except Refusal as refused:
             return _refuse(refused.problem)
-        if self._issuers is not None:
-            await self._issuers.prepare_for(_token(request))
-        return await gateway.handle(request)
+        body = request.content
+        if not body.is_eof():
+            self._arriving.add(body)
+        try:
+            if self._issuers is not None:
+                await self._issuers.prepare_for(_token(request))
+            return await gateway.handle(request)
+        finally:
+            self._arriving.discard(body)
+
+    async def _receive_bodies(self) -> None:
+        """aiohttp reads nothing more once it begins to shut down."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(DRAIN_SECONDS):
+                while self._arriving:  # noqa: ASYNC110 (an event would cost every request)
+                    await asyncio.sleep(0.01)
 
     def _choose(self, request: web.BaseRequest) -> Gateway:
         host = request.headers.get(hdrs.HOST, "")

@@ -68,8 +68,10 @@ def connection_options(url: str) -> dict[str, Any]:
 
 
 def _tls_options(given: dict[str, Any]) -> dict[str, Any]:
-    hosts = given.get("hostaddr") or given.get("host") or os.environ.get("PGHOST", "")
-    is_local = all(map(_is_local, hosts.split(",")))
+    address = given.get("hostaddr") or os.environ.get("PGHOSTADDR")
+    hosts = address or given.get("host") or os.environ.get("PGHOST", "")
+    is_service = "service" in given or "PGSERVICE" in os.environ  # whose file may name any host
+    is_local = not is_service and all(map(_is_local, hosts.split(",")))
     mode = given.get("sslmode", "disable" if is_local else "verify-full")
     if mode not in ("disable", "verify-full"):
         raise StoreRefused(

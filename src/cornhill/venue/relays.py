@@ -13,6 +13,7 @@ from urllib.parse import SplitResult, urlsplit
 import msgspec
 from msgspec import Struct
 
+from cornhill.access.addresses import is_loopback
 from cornhill.model.errors import CornhillError
 from cornhill.store.queries import Receiver
 from cornhill.venue.workers import Supervisor
@@ -43,6 +44,12 @@ class Endpoint(Struct, frozen=True):
         if not endpoint.has_tls and (endpoint.cert_file or endpoint.ca_file):
             raise CornhillError(
                 f"a certificate needs TLS: use {_SCHEMES[receiver][0]}:// in {name}_URL"
+            )
+        has_secret = endpoint.token_file or endpoint.url.password
+        if has_secret and not endpoint.has_tls and not is_loopback(endpoint.url.hostname or ""):
+            raise CornhillError(
+                f"a secret would cross the network in the clear: use {_SCHEMES[receiver][0]}:// "
+                f"in {name}_URL"
             )
         try:
             endpoint.token()

@@ -66,7 +66,7 @@ class Api:
             reply = route.encode(answer)
             if route.reflects_state:
                 await venue.durable()
-            return web.Response(body=reply, headers=route.headers)
+            return route.replies.to(request, reply)
         except Refusal as refused:
             return await self.refuse(request, refused.problem)
         except CornhillError as error:

@@ -14,6 +14,7 @@ from cornhill.gateway.rest.requests import client_certificate
 from cornhill.gateway.rest.routing import NO_POLICY, Call, Fields, Form, Items, PagingByName, Routes
 from cornhill.model.codes import Code
 from cornhill.model.commands import CreateKey, RevokeKey
+from cornhill.model.inputs import Text
 from cornhill.model.policies import Action
 from cornhill.model.records import ApiKey, Role
 from cornhill.model.refusals import Refusal, problem_report, refusal
@@ -30,6 +31,10 @@ class KeyRequest(Fields, kw_only=True):
 
     roles: Annotated[list[Role], Meta(min_length=1)] | None = None
     scopes: Annotated[list[Action], Meta(min_length=1)] | None = None
+
+
+class KeysOfTrader(PagingByName, kw_only=True):
+    trader: Text | None = None
 
 
 class KeyReport(Struct, omit_defaults=True):
@@ -97,6 +102,25 @@ def revoke_key(call: Call, id: str) -> KeyReport:
     key = _own_keys(call).get(id)
     if key is None:
         raise refusal(Code.NOT_FOUND, "this account has no such key")
+    call.venue.operate(RevokeKey(call.caller.trader, id))
+    return _report(key)
+
+
+@routes.add("GET", "/v1/admin/keys", Action.PARTICIPANTS_READ)
+def list_any_keys(call: Call, query: KeysOfTrader) -> Items[KeyReport]:
+    """Everyone's keys, or one trader's, without their secrets."""
+    keys = call.venue.state.keys
+    return query.page(
+        {id: k for id, k in keys.items() if query.trader in (None, k.trader)}, _report
+    )
+
+
+@routes.add("DELETE", "/v1/admin/keys/{id}", Action.PARTICIPANTS_WRITE)
+def revoke_any_key(call: Call, id: str) -> KeyReport:
+    """Revoke anyone's key, its tokens, and every key created with them."""
+    key = call.venue.state.keys.get(id)
+    if key is None:
+        raise refusal(Code.NOT_FOUND, "there is no such key")
     call.venue.operate(RevokeKey(call.caller.trader, id))
     return _report(key)
 

@@ -22,12 +22,13 @@ from typing import (
 )
 from urllib.parse import unquote
 
-from aiohttp import hdrs, web
+from aiohttp import web
 from msgspec import Meta, Struct
 
 from cornhill.access.callers import Caller
 from cornhill.gateway.desk import Desk
 from cornhill.gateway.messages import encode, reader
+from cornhill.gateway.rest.replies import Replies
 from cornhill.model.codes import Code
 from cornhill.model.market import Market
 from cornhill.model.policies import Action
@@ -44,9 +45,9 @@ NO_POLICY: Final = None
 """In place of an action, for the few routes that must answer whatever the policies say."""
 
 _OF_AN_ACCOUNT = ("orders", "account", "keys")
-_JSON = {hdrs.CONTENT_TYPE: "application/json"}
-_TEXT = {hdrs.CONTENT_TYPE: "text/plain; version=0.0.4; charset=utf-8"}
-_PRIVATE_JSON = _JSON | {hdrs.CACHE_CONTROL: "no-store"}
+_JSON = {"Content-Type": "application/json"}
+_TEXT = {"Content-Type": "text/plain; version=0.0.4; charset=utf-8"}
+_PRIVATE_JSON = _JSON | {"Cache-Control": "no-store"}
 
 
 class Fields(Struct, forbid_unknown_fields=True, kw_only=True):
@@ -130,12 +131,13 @@ class Route:
         self.query: type[Fields] | None = hints.get("query")
         self.body: Any = hints.get("body")
         self.takes_form = self.body is not None and issubclass(self.body, Form)
-        self.headers = _PRIVATE_JSON if self.takes_form else _JSON
+        headers = _PRIVATE_JSON if self.takes_form else _JSON
         self.answer, *others = _alternatives(hints["return"])
         self.can_stream = bool(others)
         self.encode: Callable[[Any], bytes] = encode
         if self.answer is bytes:
-            self.headers, self.encode = _TEXT, bytes
+            headers, self.encode = _TEXT, bytes
+        self.replies = Replies(headers)
         self.read_body = reader(self.body or Fields)
 
 
