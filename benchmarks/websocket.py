@@ -1,5 +1,7 @@
 """Durable orders by WebSocket, 16 in flight on each of four sockets, and how the store follows."""
 
+import os
+import signal
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import NamedTuple
@@ -8,6 +10,7 @@ from benchmarks.support.run import frozen_heap
 from benchmarks.support.table import Row, at_least, figure
 from benchmarks.support.venue import funded_traders, serving, store_lag, wait_for_store
 from benchmarks.support.websocket_load import closed_loop, connected
+from tests.support.rigs import workers
 
 IN_FLIGHT = 64
 BURST = 60_000
@@ -30,11 +33,14 @@ def measure(run):
             for query, rounds in ("", streaming), ("?stream=false", silent):
                 with connected(traders, query) as sockets, frozen_heap():
                     rounds.append(_round(server.ops, sockets, count))
+        with connected(traders, "?stream=false") as sockets:
+            backlogs = [_backlog_rate(server, sockets, count) for _ in range(run.sized(3, 1))]
 
     rates, store_rates, peak_lags, catch_ups = zip(*streaming, strict=True)
     yield Row(WORK, figure(rates, "/s"))
     yield Row(f"{WORK}, stream=false", figure([each.rate for each in silent], "/s"))
     yield at_least("Store: commands taken in, under that load", store_rates, "/s", 20_000)
+    yield at_least("Store: commands taken in, from a backlog", backlogs, "/s", 20_000)
     yield Row(f"Store: greatest lag in a burst of {BURST:,}", figure(peak_lags, "commands"))
     yield Row("Store: time to catch up afterwards", figure(catch_ups, "s"))
 
@@ -51,3 +57,18 @@ def _round(ops, sockets, count):
     wait_for_store(ops)
     stored = time.perf_counter()
     return Round(count / (answered - began), count / (stored - began), max(lags), stored - answered)
+
+
+def _backlog_rate(server, sockets, count):
+    """What the store can do with a core to itself, whatever rate the orders came at."""
+    paused = workers(server)
+    for pid in paused:
+        os.kill(pid, signal.SIGSTOP)
+    try:
+        closed_loop(sockets, count, IN_FLIGHT)
+    finally:
+        for pid in paused:
+            os.kill(pid, signal.SIGCONT)
+    began = time.perf_counter()
+    wait_for_store(server.ops)
+    return count / (time.perf_counter() - began)
