@@ -20,7 +20,7 @@ from tests.support.sockets import Refused, private_socket
 PRIVATE_SOCKET = "GET", "/v1/ws/private"
 OPS_SOCKET = "GET", "/v1/ws/ops"
 RISKS = "/(limits|exposure|usage|reservations|reservation-trail|corrections|kill-switches|ws/ops)"
-PARTICIPANTS = "/(customers|traders|connections)"
+PARTICIPANTS = "/(customers|traders|connections|keys)"
 
 
 @pytest.fixture(scope="module")
