@@ -16,9 +16,8 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import URL, Connection, Engine, NullPool, Table, create_engine, event
 
+from cornhill.store import SQLITE_NAME
 from cornhill.store.errors import StoreRefused
-
-FILE_NAME = "store.sqlite"
 
 _MIGRATION_LOCK = int.from_bytes(b"cornhill")
 _PRAGMAS = [
@@ -41,7 +40,7 @@ def open_store(directory: Path) -> Engine:
 
 
 def open_sqlite(directory: Path) -> Engine:
-    path = directory / FILE_NAME
+    path = directory / SQLITE_NAME
     os.close(os.open(path, os.O_CREAT, 0o600))  # SQLite gives its side files the same mode
     engine = create_engine(
         URL.create("sqlite", database=str(path)),

@@ -11,8 +11,7 @@ from cornhill.access.keyring import MASTER_KEY_NAME, Keyring, master_path
 from cornhill.journal.copying import copy_journal
 from cornhill.journal.reader import audit_frames, journal_id
 from cornhill.model.errors import CornhillError
-
-STORE_NAME = "store.sqlite"
+from cornhill.store import SQLITE_NAME
 
 
 def copy_environment(source: Path, target: Path, progress: Callable[[int], None]) -> int:
@@ -25,7 +24,7 @@ def copy_environment(source: Path, target: Path, progress: Callable[[int], None]
     draft.mkdir(mode=0o700, parents=True)
     try:
         (draft / MASTER_KEY_NAME).write_bytes(master_path(source).read_bytes())
-        _copy_store(source / STORE_NAME, draft / STORE_NAME)  # first, so that it is not ahead
+        _copy_store(source / SQLITE_NAME, draft / SQLITE_NAME)  # first, so that it is not ahead
         sequence = copy_journal(source, draft, progress)
         for _ in audit_frames(draft):
             pass

@@ -14,7 +14,7 @@ from cornhill.model.codes import Code
 from cornhill.model.commanding import amend_command, amount_units, order_number, place_command
 from cornhill.model.commands import CancelAll, Command, Define, MoveFunds, OpenAccount
 from cornhill.model.entries import Event
-from cornhill.model.events import unknown_order
+from cornhill.model.events import unknown_order, unknown_symbol
 from cornhill.model.market import Market
 from cornhill.model.message import Message
 from cornhill.model.orders import Cancel, Place
@@ -61,7 +61,7 @@ class Exchange:
         state = self.state
         book = state.books.get(symbol)
         if book is None:
-            raise refusal(Code.UNKNOWN_SYMBOL, f"there is no market {symbol}")
+            raise rejection(unknown_symbol(symbol), self.markets)
         wanted = None if depth is None else max(depth, CHECKED_LEVELS)
         bids = queries.levels(book.bids, book.market, wanted)
         asks = queries.levels(book.asks, book.market, wanted)

@@ -29,6 +29,7 @@ from cornhill.model.policies import POLICY_KINDS
 from cornhill.model.records import Audit
 from cornhill.model.refusals import Refusal, refusal
 from cornhill.model.reporting import accepted
+from cornhill.store import SQLITE_NAME
 from cornhill.store.queries import Answer, Query
 from cornhill.venue import queries
 from cornhill.venue.clocks import Clock, WallClock, clock_for
@@ -224,7 +225,7 @@ def _checked(seed: Define) -> Settings:
 
 
 def _new_id(directory: Path) -> bytes:
-    if (directory / "store.sqlite").exists():
+    if (directory / SQLITE_NAME).exists():
         raise CornhillError(
             f"{directory} has a store but no journal. No file was changed. "
             "Restore the journal from a backup, or choose another data directory."
