@@ -13,6 +13,11 @@ SOURCE = Path("src/cornhill")
 # Never list a module that defines msgspec types: mypyc erases their constraints silently.
 HOT = [
     "core/**/*.py",
+    "feeds/books/*.py",
+    "feeds/consolidated.py",
+    "feeds/events.py",
+    "feeds/sequencing.py",
+    "wire/**/*.py",
     "model/codec.py",
     "model/commanding.py",
     "model/errors.py",

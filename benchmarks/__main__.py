@@ -19,6 +19,10 @@ SUBJECTS = (
     "latency",
     "restart",
     "startup",
+    "itch",
+    "adapters",
+    "feeds",
+    "pricing",
 )
 
 

@@ -11,6 +11,7 @@ import typer
 
 from cornhill.model.errors import CornhillError
 from cornhill.model.records import Role
+from cornhill.model.sources import AdapterName
 
 DEFAULT_PORT = 8400
 
@@ -232,6 +233,29 @@ def rebuild(data: Data, environment: Environment = None) -> None:
     from cornhill.cli import export
 
     export.rebuild(_directory(data, environment))
+
+
+@app.command()
+def replay(
+    file: Path,
+    adapter: Annotated[AdapterName, typer.Option(metavar="NAME", help=", ".join(AdapterName))],
+    snapshots: Annotated[
+        Path | None, typer.Option(help="The recorded snapshots, for binance.", metavar="FILE")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print only JSON.")] = False,
+) -> None:
+    """Run a recording through a feed adapter, and print the last quotes."""
+    from cornhill.cli import replay
+
+    replay.replay(file, adapter, snapshots, as_json)
+
+
+@app.command()
+def price(file: Path) -> None:
+    """Print the options in a CSV file with their prices and Greeks."""
+    from cornhill.cli import price
+
+    price.price(file)
 
 
 def _environments(data: Path) -> list[Path]:

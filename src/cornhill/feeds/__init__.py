@@ -1,0 +1,1 @@
+"""Outside venues: connections, A/B recovery, consolidated quotes and indices."""
