@@ -1,0 +1,1 @@
+"""Other venues' books, kept only to know their best prices."""

@@ -1,0 +1,130 @@
+"""Reads the UDP or TCP packets of a pcap or pcapng file, one at a time.
+
+dpkt decodes each frame. The two containers are read here, since dpkt's readers round times to a
+float, trust any length, know only the first interface and take a cut file for a whole one.
+"""
+
+import struct
+from collections.abc import Iterator
+from io import BufferedIOBase
+from typing import NamedTuple
+
+import dpkt
+import dpkt.pcapng
+
+from cornhill.model.errors import CornhillError
+
+TCP, UDP = 6, 17
+LONGEST_RECORD = 1 << 20
+
+_PCAP_MAGICS = {  # the byte order, and the nanoseconds in a unit of time
+    b"\xa1\xb2\xc3\xd4": (">", 1000),
+    b"\xd4\xc3\xb2\xa1": ("<", 1000),
+    b"\xa1\xb2\x3c\x4d": (">", 1),
+    b"\x4d\x3c\xb2\xa1": ("<", 1),
+}
+_SECTION = b"\x0a\x0d\x0d\x0a"
+_INTERFACE, _ENHANCED_PACKET = 1, 6
+_LINKS = {
+    0: dpkt.loopback.Loopback,
+    1: dpkt.ethernet.Ethernet,
+    101: dpkt.ip.IP,
+    113: dpkt.sll.SLL,
+    228: dpkt.ip.IP,
+    276: dpkt.sll2.SLL2,
+}
+
+
+class Packet(NamedTuple):
+    time_ns: int
+    payload: bytes
+    flow: bytes = b""
+    """Both addresses and ports. This and the rest are for TCP."""
+    sequence: int = 0
+    is_syn: bool = False
+
+
+def is_capture(start: bytes) -> bool:
+    return start[:4] in (_SECTION, *_PCAP_MAGICS)
+
+
+def packets(file: BufferedIOBase, protocol: int) -> Iterator[Packet]:
+    """Frames of any other kind are passed over. Raises `CornhillError` if the file is damaged."""
+    magic = file.read(4)
+    if not is_capture(magic):
+        raise CornhillError("the file is not a pcap or pcapng capture: check the adapter")
+    for time_ns, link, frame in _pcapng(file) if magic == _SECTION else _pcap(file, magic):
+        ip = _ip(link, frame)
+        inner = getattr(ip, "data", None)
+        if protocol == UDP and isinstance(inner, dpkt.udp.UDP):
+            yield Packet(time_ns, inner.data)
+        elif protocol == TCP and isinstance(inner, dpkt.tcp.TCP):
+            flow = ip.src + ip.dst + struct.pack(">HH", inner.sport, inner.dport)
+            yield Packet(time_ns, inner.data, flow, inner.seq, bool(inner.flags & dpkt.tcp.TH_SYN))
+
+
+def _ip(link: int, frame: bytes) -> dpkt.ip.IP:
+    if link not in _LINKS:
+        raise CornhillError(
+            f"the capture has link type {link}: record Ethernet, Linux cooked or raw IP frames"
+        )
+    try:
+        layer = _LINKS[link](frame)
+    except Exception:  # dpkt's decoders raise all kinds on a damaged frame
+        return None
+    while isinstance(layer, dpkt.Packet):
+        if isinstance(layer, (dpkt.ip.IP, dpkt.ip6.IP6)):
+            return layer
+        layer = layer.data
+    return None
+
+
+def _pcap(file: BufferedIOBase, magic: bytes) -> Iterator[tuple[int, int, bytes]]:
+    order, unit_ns = _PCAP_MAGICS[magic]
+    link = struct.unpack(order + "16xI", _read(file, 20))[0] & 0xFFFF
+    while start := file.read(1):
+        seconds, units, length = struct.unpack(order + "III4x", start + _read(file, 15))
+        yield seconds * 10**9 + units * unit_ns, link, _read(file, length)
+
+
+def _pcapng(file: BufferedIOBase) -> Iterator[tuple[int, int, bytes]]:
+    interfaces: list[tuple[int, int, int]] = []
+    order, kind = "<", _SECTION
+    while kind:
+        head = _read(file, 8)
+        if kind == _SECTION:
+            order, interfaces = "<" if head[4] == 0x4D else ">", []
+        code, length = struct.unpack_from(order + "II", kind + head)
+        body = head[4:] + _read(file, length - 12)
+        try:
+            if code == _INTERFACE:
+                interfaces.append(_interface(order, body[:-4]))
+            elif code == _ENHANCED_PACKET:
+                index, high, low, size = struct.unpack_from(order + "IIII", body)
+                link, units, offset_ns = interfaces[index]
+                yield offset_ns + (high << 32 | low) * 10**9 // units, link, body[20 : 20 + size]
+        except (struct.error, IndexError):
+            raise CornhillError("the capture is damaged: a block cannot be read") from None
+        kind = file.read(4)
+
+
+def _interface(order: str, body: bytes) -> tuple[int, int, int]:
+    """Its link type, its units of time in a second, and what to add to its times."""
+    units, offset_seconds, at = 10**6, 0, 8
+    while at < len(body):
+        option, length = struct.unpack_from(order + "HH", body, at)
+        if option == dpkt.pcapng.PCAPNG_OPT_IF_TSRESOL:
+            units = (2 if body[at + 4] & 0x80 else 10) ** (body[at + 4] & 0x7F)
+        elif option == dpkt.pcapng.PCAPNG_OPT_IF_TSOFFSET:
+            [offset_seconds] = struct.unpack_from(order + "q", body, at + 4)
+        at += 4 + length + -length % 4
+    return struct.unpack_from(order + "H", body)[0], units, offset_seconds * 10**9
+
+
+def _read(file: BufferedIOBase, length: int) -> bytes:
+    if not 0 <= length <= LONGEST_RECORD:
+        raise CornhillError(f"the capture is damaged: a record claims to have {length} bytes")
+    data = file.read(length)
+    if len(data) < length:
+        raise CornhillError("the capture is truncated: it ends in the middle of a record")
+    return data
