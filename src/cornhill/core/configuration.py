@@ -14,7 +14,7 @@ from cornhill.model.events import Rejected
 from cornhill.model.inputs import require
 from cornhill.model.market import Market
 
-_REMOVABLE = ("limit", "connection", "trader", "customer")
+_REMOVABLE = ("limit", "connection", "trader", "customer", "feed", "index")
 
 
 def define(state: State, command: Define) -> Rejected | None:
@@ -22,6 +22,7 @@ def define(state: State, command: Define) -> Rejected | None:
         _check_names(state, command)
         _check_settings(state.settings, command.settings)
         _check_markets(state, command)
+        _check_indices(state, command)
         _check_customers(state, command)
     except CornhillError as error:
         return Rejected(Code.WRONG_SETTING, str(error))
@@ -35,6 +36,10 @@ def define(state: State, command: Define) -> Rejected | None:
             _relist(state, part, before)
     for name in command.removed:
         state.delete(state.records[name], command.actor)
+        if name[0] == "index":
+            for kind in ("index_value", "divisor"):
+                if (kind, name[1]) in state.records:
+                    state.delete(state.records[kind, name[1]])
     if command.traders:  # who may have joined a customer whose switch is on
         kill_switch.enforce(state)
     return None
@@ -91,6 +96,15 @@ def _structure(listing: Listing) -> object:
     """What resting orders and stored history are measured in."""
     units = listing.base, listing.quote, listing.tick, listing.tick_bands, listing.step
     return listing.kind, listing.book, listing.settlement, units
+
+
+def _check_indices(state: State, command: Define) -> None:
+    for new in command.indices:
+        old = state.indices.get(new.name, new)
+        require(
+            (old.method, old.divisor) == (new.method, new.divisor),
+            f"the method and divisor of index {new.name} cannot change: define a new index",
+        )
 
 
 def _check_customers(state: State, command: Define) -> None:

@@ -105,6 +105,10 @@ def _dispatch(state: State, command: Command) -> Rejected | None:
             return phases.follow_schedules(state, command)
         case commands.SetPreviousClose():
             return reference_prices.set_previous_close(state, command)
+        case commands.SetPreviousDays():
+            return reference_prices.set_previous_days(state, command)
+        case commands.SetIndexValue():
+            return reference_prices.set_index_value(state, command)
         case commands.SetOutsideQuote():
             return reference_prices.set_outside_quote(state, command)
         case commands.EndSession():

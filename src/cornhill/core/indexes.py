@@ -9,7 +9,7 @@ from cornhill.core import alarms
 from cornhill.core.accounts import Account
 from cornhill.core.book.book import Book
 from cornhill.core.risk.credit import Cap
-from cornhill.model import definition, policies, records
+from cornhill.model import definition, policies, records, sources
 from cornhill.model.entries import Event
 from cornhill.model.errors import BrokenInvariant
 from cornhill.model.events import FEES
@@ -25,6 +25,15 @@ def index(state: "State", record: Event, before: Event | None) -> None:
         case records.OutsideQuote():
             state.books[record.symbol].outside = record
             _set_alarm(state, record.valid_until_ns, alarms.OUTSIDE_QUOTE, record.symbol)
+        case records.IndexValue():
+            state.index_values[record.name] = record
+        case records.PreviousDay():
+            last = state.last_days.get(record.symbol, record.date)
+            state.last_days[record.symbol] = max(last, record.date)
+        case sources.Feed():
+            state.feeds[record.name] = record
+        case sources.Index():
+            state.indices[record.name] = record
         case records.DeadMan():
             _set_alarm(state, record.deadline_ns, alarms.DEAD_MAN, record.account)
         case records.Day():
@@ -49,7 +58,7 @@ def index(state: "State", record: Event, before: Event | None) -> None:
             state.credit.set_cap(record.scope, record.id or "", record.currency, cap)
         case policies.PolicySet() | policies.Relation() | policies.Attribute():
             state.policies.add(record)
-        case records.Transfer() | records.Correction():
+        case records.Transfer() | records.Correction() | records.Divisor():
             pass
         case _:
             state.revision += 1
@@ -85,6 +94,12 @@ def unindex(state: "State", record: Event) -> None:
     match record:
         case records.OutsideQuote():
             state.books[record.symbol].outside = None
+        case records.IndexValue():
+            del state.index_values[record.name]
+        case sources.Feed():
+            del state.feeds[record.name]
+        case sources.Index():
+            del state.indices[record.name]
         case records.ApiKey():
             del state.keys[record.id], state.accounts[record.account].keys[record.id]
         case records.Adjustment():

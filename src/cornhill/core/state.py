@@ -1,5 +1,6 @@
 """Everything the core knows. The durable part is records; the rest is indexes and sums of them."""
 
+from datetime import date
 from typing import final
 
 import msgspec
@@ -20,7 +21,8 @@ from cornhill.model.entries import Event
 from cornhill.model.events import Order
 from cornhill.model.market import Market
 from cornhill.model.policies import PolicyTables
-from cornhill.model.records import ApiKey, Audit, Day, DeadMan, OutsideQuote
+from cornhill.model.records import ApiKey, Audit, Day, DeadMan, IndexValue, OutsideQuote
+from cornhill.model.sources import Feed, Index
 from cornhill.model.terms import Phase
 
 
@@ -38,6 +40,10 @@ class State:
         self.assets: dict[str, Asset] = {}
         self.markets: dict[str, Market] = {}
         self.books: dict[str, Book] = {}
+        self.feeds: dict[str, Feed] = {}
+        self.indices: dict[str, Index] = {}
+        self.index_values: dict[str, IndexValue] = {}
+        self.last_days: dict[str, date] = {}  # of each market's newest summary
         self.labels: dict[str, list[str]] = {}  # of each trader's accounts
         self.keys: dict[str, ApiKey] = {}
         self.policies = PolicyTables()

@@ -11,7 +11,7 @@ from typing import Any, Final, cast, final, get_args
 
 import msgspec
 
-from cornhill.model import commands, definition, policies, records
+from cornhill.model import commands, definition, policies, records, sources
 from cornhill.model.commands import Command
 from cornhill.model.definition import usage_key
 from cornhill.model.entries import Batch, Change, Entry, Event, StoredEntry
@@ -120,6 +120,8 @@ _LAYOUTS: Final = [
     _Layout(commands.FollowSchedules, "follow_schedules"),
     _Layout(commands.SetPreviousClose, "set_previous_close"),
     _Layout(commands.SetOutsideQuote, "set_outside_quote"),
+    _Layout(commands.SetPreviousDays, "set_previous_days"),
+    _Layout(commands.SetIndexValue, "set_index_value"),
     _Layout(commands.PutPolicy, "put_policy"),
     _Layout(commands.RemovePolicy, "remove_policy"),
     _Layout(commands.Tick, "tick"),
@@ -149,6 +151,11 @@ _LAYOUTS: Final = [
     _Layout(records.VenuePhase, "venue_phase", _only),
     _Layout(records.MarketState, "market_state", attrgetter("symbol")),
     _Layout(records.OutsideQuote, "outside_quote", attrgetter("symbol")),
+    _Layout(records.PreviousDay, "previous_day", lambda day: f"{day.symbol}/{day.date}"),
+    _Layout(sources.Feed, "feed", attrgetter("name")),
+    _Layout(sources.Index, "index", attrgetter("name")),
+    _Layout(records.IndexValue, "index_value", attrgetter("name")),
+    _Layout(records.Divisor, "divisor", attrgetter("name")),
     _Layout(records.DeadMan, "dead_man", attrgetter("account")),
     _Layout(policies.PolicySet, "policy_set", attrgetter("id")),
     _Layout(policies.Relation, "relation", attrgetter("key")),

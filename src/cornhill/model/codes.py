@@ -30,6 +30,7 @@ class Code(StrEnum):
     RATE_LIMITED = "RateLimited", None, 429, "A rate bucket is empty"
     RISK_UNAVAILABLE = "RiskUnavailable", None, 503, "The exchange is too busy; nothing was done"
     HISTORY_UNAVAILABLE = "HistoryUnavailable", None, 503, "The store is down or behind"
+    FEED_GAP = "feed_gap_detected", None, 503, "The feed has lost messages, and is resynchronising"
     OUTCOME_UNKNOWN = (
         "OutcomeUnknown",
         None,

@@ -14,8 +14,17 @@ from cornhill.model.definition import (
 )
 from cornhill.model.orders import Amend, Cancel, Place
 from cornhill.model.policies import Attribute, PolicyRecord, PolicySet, Relation
-from cornhill.model.records import ApiKey, Correction, KillSwitch, OutsideQuote
+from cornhill.model.records import (
+    ApiKey,
+    Correction,
+    Divisor,
+    KillSwitch,
+    OutsideQuote,
+    PreviousDay,
+)
+from cornhill.model.sources import Feed, Index
 from cornhill.model.terms import Phase, Session
+from cornhill.model.times import NEVER_NS
 
 
 class CancelAll(Struct, frozen=True):
@@ -69,15 +78,18 @@ class Define(Struct, frozen=True):
     customers: tuple[Customer, ...] = ()
     traders: tuple[Trader, ...] = ()
     connections: tuple[Connection, ...] = ()
+    feeds: tuple[Feed, ...] = ()
+    indices: tuple[Index, ...] = ()
     removed: tuple[tuple[str, str], ...] = ()
-    """The kind and key of each limit or participant to delete."""
+    """The kind and key of each limit, participant, feed or index to delete."""
 
     @property
-    def parts(self) -> list[Definition]:
+    def parts(self) -> list[Definition | Feed | Index]:
         """Each comes after those that it may name."""
         settings = [] if self.settings is None else [self.settings]
         participants: list[Definition] = [*self.customers, *self.traders, *self.connections]
-        return [*settings, *self.assets, *self.markets, *participants, *self.limits]
+        sources: list[Feed | Index] = [*self.feeds, *self.indices]
+        return [*settings, *self.assets, *sources, *self.markets, *participants, *self.limits]
 
 
 class PutPolicy(Struct, frozen=True):
@@ -137,6 +149,26 @@ class SetOutsideQuote(Struct, frozen=True):
     quote: OutsideQuote
 
 
+class SetPreviousDays(Struct, frozen=True):
+    """All of them, or none. A market's newest sets its reference price and its lot policy."""
+
+    actor: str
+    days: tuple[PreviousDay, ...]
+
+
+class SetIndexValue(Struct, frozen=True):
+    """An operator sets a manual index, which never lapses. The feeds set any other, with no actor.
+
+    `value` is in units of 10^-12.
+    """
+
+    actor: str | None
+    name: str
+    value: int
+    valid_until_ns: int = NEVER_NS
+    divisor: Divisor | None = None
+
+
 class MoveFunds(Struct, frozen=True):
     """Deposits `amount` of the asset's smallest unit, or withdraws if it is negative."""
 
@@ -174,6 +206,8 @@ Command = (
     | SetPhase
     | FollowSchedules
     | SetPreviousClose
+    | SetPreviousDays
     | SetOutsideQuote
+    | SetIndexValue
     | Tick
 )

@@ -9,6 +9,7 @@ from cornhill.model.commands import Command
 from cornhill.model.definition import Definition
 from cornhill.model.events import Balance, Deleted, Order, Rejected, Spent, Trade, Unchanged
 from cornhill.model.policies import PolicyRecord
+from cornhill.model.sources import Feed, Index
 
 FORMAT = 1
 """The shape of stored data. Raise it with a migration."""
@@ -24,6 +25,8 @@ Event = (
     | Unchanged
     | Deleted
     | Definition
+    | Feed
+    | Index
     | PolicyRecord
     | records.AccountOwner
     | records.ApiKey
@@ -35,6 +38,9 @@ Event = (
     | records.VenuePhase
     | records.MarketState
     | records.OutsideQuote
+    | records.PreviousDay
+    | records.IndexValue
+    | records.Divisor
     | records.DeadMan
     | records.Day
     | records.Audit

@@ -1,5 +1,7 @@
 """The durable records that are neither an operator's definitions nor made by trading."""
 
+from datetime import date
+from decimal import Decimal
 from enum import StrEnum
 from hashlib import sha256
 from typing import Literal
@@ -8,7 +10,8 @@ from msgspec import Raw, Struct
 
 from cornhill.model.definition import Scope
 from cornhill.model.policies import Action
-from cornhill.model.terms import Phase, Session
+from cornhill.model.sources import Constituent
+from cornhill.model.terms import LotPolicy, Phase, Session
 
 MAX_ACCOUNTS = 100
 """Of one trader."""
@@ -131,6 +134,33 @@ class OutsideQuote(Struct, frozen=True):
     bid_pips: int
     ask_pips: int
     valid_until_ns: int
+
+
+class PreviousDay(Struct, frozen=True):
+    """A market's summary of one date."""
+
+    symbol: str
+    date: date
+    close_pips: int
+    volume: Decimal
+    lot_policy: LotPolicy | None = None
+
+
+class IndexValue(Struct, frozen=True):
+    """An index's last value, in units of 10^-12. From `valid_until_ns` on, the index is silent."""
+
+    name: str
+    value: int
+    time_ns: int
+    valid_until_ns: int
+
+
+class Divisor(Struct, frozen=True):
+    """What an index is divided by, and the constituents that this was worked out for."""
+
+    name: str
+    divisor: Decimal
+    constituents: tuple[Constituent, ...]
 
 
 class DeadMan(Struct, frozen=True):

@@ -23,11 +23,26 @@ from cornhill.model.definition import (
 )
 from cornhill.model.errors import CornhillError
 from cornhill.model.inputs import Input, Name
+from cornhill.model.sources import Constituent, Feed, Index, Retransmission
 
 Table = TypeVar("Table", bound=Input)
 
-_SECTIONS = ("assets", "markets", "limits", "customers", "traders", "connections")
-_NESTED: dict[str, type[Input]] = {"schedule": Schedule, "tick_bands": TickBand}
+_SECTIONS = (
+    "assets",
+    "markets",
+    "limits",
+    "customers",
+    "traders",
+    "connections",
+    "feeds",
+    "indices",
+)
+_NESTED: dict[str, type[Input]] = {
+    "schedule": Schedule,
+    "tick_bands": TickBand,
+    "retransmission": Retransmission,
+    "constituents": Constituent,
+}
 
 
 def parse(text: str, actor: str = "venue.toml") -> Define:
@@ -49,6 +64,8 @@ def parse(text: str, actor: str = "venue.toml") -> Define:
         _tables(document, "customers", Customer),
         _tables(document, "traders", Trader),
         _tables(document, "connections", Connection),
+        _tables(document, "feeds", Feed),
+        _tables(document, "indices", Index),
     )
 
 

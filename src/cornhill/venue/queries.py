@@ -37,6 +37,8 @@ def definition(state: State) -> Define:
         tuple(record for _, record in sorted(state.participants.customers.items())),
         tuple(record for _, record in sorted(state.participants.traders.items())),
         tuple(record for _, record in sorted(state.participants.connections.items())),
+        tuple(record for _, record in sorted(state.feeds.items())),
+        tuple(record for _, record in sorted(state.indices.items())),
     )
 
 

@@ -11,6 +11,7 @@ from cornhill.model.definition import Asset, Connection, Customer, Limit, Listin
 from cornhill.model.differences import differences
 from cornhill.model.policies import Action
 from cornhill.model.refusals import refusal
+from cornhill.model.sources import Feed, Index
 from cornhill.venue import queries
 
 routes = Routes()
@@ -31,6 +32,8 @@ class VenueDefinition(Fields, kw_only=True):
     customers: tuple[Customer, ...] = ()
     traders: tuple[Trader, ...] = ()
     connections: tuple[Connection, ...] = ()
+    feeds: tuple[Feed, ...] = ()
+    indices: tuple[Index, ...] = ()
 
     @classmethod
     def of(cls, command: Define) -> "VenueDefinition":
