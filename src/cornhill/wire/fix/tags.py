@@ -1,0 +1,50 @@
+"""The names of the tags that Cornhill reads."""
+
+from typing import Final
+
+# The header
+MSG_SEQ_NUM: Final = 34
+MSG_TYPE: Final = 35
+POSS_DUP_FLAG: Final = 43
+SENDER_COMP_ID: Final = 49
+SENDING_TIME: Final = 52
+TARGET_COMP_ID: Final = 56
+ORIG_SENDING_TIME: Final = 122
+
+# The session
+BEGIN_SEQ_NO: Final = 7
+END_SEQ_NO: Final = 16
+NEW_SEQ_NO: Final = 36
+TEXT: Final = 58
+RAW_DATA: Final = 96
+ENCRYPT_METHOD: Final = 98
+HEART_BT_INT: Final = 108
+TEST_REQ_ID: Final = 112
+GAP_FILL_FLAG: Final = 123
+RESET_SEQ_NUM_FLAG: Final = 141
+REF_MSG_TYPE: Final = 372
+USERNAME: Final = 553
+PASSWORD: Final = 554
+NEW_PASSWORD: Final = 925
+
+# Market data
+SECURITY_ID: Final = 48
+SYMBOL: Final = 55
+RPT_SEQ: Final = 83
+MD_REQ_ID: Final = 262
+NO_MD_ENTRIES: Final = 268
+MD_ENTRY_TYPE: Final = 269
+MD_ENTRY_PX: Final = 270
+MD_ENTRY_SIZE: Final = 271
+MD_ENTRY_ID: Final = 278
+MD_UPDATE_ACTION: Final = 279
+MD_ENTRY_REF_ID: Final = 280
+MD_REQ_REJ_REASON: Final = 281
+MD_ENTRY_POSITION_NO: Final = 290
+SECURITY_STATUS_REQ_ID: Final = 324
+SECURITY_TRADING_STATUS: Final = 326
+TRAD_SES_STATUS: Final = 340
+MD_PRICE_LEVEL: Final = 1023
+APPL_ID: Final = 1180
+APPL_SEQ_NUM: Final = 1181
+APPL_LAST_SEQ_NUM: Final = 1350
