@@ -11,7 +11,7 @@ from cornhill.feeds.events import DECIMALS, ONE
 from cornhill.model.numbers import MAX_DIGITS, Unit
 
 _UNIT: Final = Unit(Decimal(f"1e-{DECIMALS}"))
-_POWERS: Final = [10**power for power in range(DECIMALS + 1)]
+_POWERS: Final[list[int]] = [10**power for power in range(DECIMALS + 1)]
 _NUMBER: Final = re.compile(
     rf"[-+]?(\d{{1,{MAX_DIGITS}}}\.?|\d{{0,{MAX_DIGITS}}}\.\d{{1,{MAX_DIGITS}}})([eE][-+]?\d\d?)?",
     re.ASCII,
