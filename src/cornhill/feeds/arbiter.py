@@ -47,6 +47,8 @@ class Reader(ABC):
     """The most messages that one request may name."""
     is_answered_in_part = False
     """A request gets one datagram, so the rest must be asked for again."""
+    received_ns = 0
+    """When the messages that are being applied came. The arbiter sets it."""
 
     @abstractmethod
     def batches(self, datagram: bytes) -> list[Batch]:
@@ -242,4 +244,5 @@ class Arbiter:
     def _deliver(self, stream: int, messages: list[bytes], now_ns: int) -> None:
         self._sink.heard(len(messages), now_ns)
         if messages:
+            self._reader.received_ns = now_ns
             self._reader.apply(stream, messages)

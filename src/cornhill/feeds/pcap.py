@@ -54,6 +54,8 @@ def packets(file: BufferedIOBase, protocol: int) -> Iterator[Packet]:
     if not is_capture(magic):
         raise CornhillError("the file is not a pcap or pcapng capture: check the adapter")
     for time_ns, link, frame in _pcapng(file) if magic == _SECTION else _pcap(file, magic):
+        if not 0 <= time_ns < 1 << 63:
+            raise CornhillError("the capture is damaged: a packet has an impossible time")
         ip = _ip(link, frame)
         inner = getattr(ip, "data", None)
         if protocol == UDP and isinstance(inner, dpkt.udp.UDP):

@@ -76,6 +76,7 @@ class Book:
     def __init__(self, symbol: str, price_unit: int) -> None:
         """`price_unit` is the venue's unit of price in ours: 10^8 if it has four decimals."""
         self.symbol = symbol
+        self.has_hole = False
         self.bids = Side(1, price_unit)
         self.asks = Side(-1, price_unit)
 
