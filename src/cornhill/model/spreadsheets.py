@@ -52,19 +52,23 @@ class Sheet:
     def __init__(self, data: bytes, required: Sequence[str], optional: Sequence[str] = ()) -> None:
         text = _decode(data)
         self._separator, header_line = _find_header(text, required)
-        records, wanted = _records(text, self._separator, header_line), [*required, *optional]
-        self.columns = _columns(*next(records), wanted)
+        (_, header), *records = _records(text, self._separator, header_line)
+        wanted = [*required, *optional]
+        self.columns = _columns(header_line, _trimmed(header), wanted)
         self._places = {name: place for place, name in enumerate(self.columns) if name in wanted}
         self._proven: dict[object, set[str]] = {}
-        self.rows = [Row(self, line, self._fitted(line, cells)) for line, cells in records]
+        usual = max(len(header), min((len(cells) for _, cells in records), default=0))
+        self.rows = [Row(self, line, self._fitted(line, cells, usual)) for line, cells in records]
 
-    def _fitted(self, line: int, cells: list[str]) -> list[str]:
-        if len(cells) > len(self.columns):
+    def _fitted(self, line: int, saved: list[str], usual_width: int) -> list[str]:
+        """A full row that is wider than the others may have had a cell split in two."""
+        cells, width = _trimmed(saved), len(self.columns)
+        if len(cells) > width or (len(cells) == width and len(saved) > usual_width):
             raise CornhillError(
-                f"line {line} has {len(cells)} cells, but the header names {len(self.columns)}: "
+                f"line {line} has {len(saved)} cells, but the header names {width}: "
                 f"name every column, and put quotes around a cell that holds {self._separator!r}"
             )
-        return cells + [""] * (len(self.columns) - len(cells))
+        return cells + [""] * (width - len(cells))
 
     def _conventions(self, read: Callable[[str], Mapping[str, object]]) -> set[str]:
         """The conventions under which every cell that `read` understands makes sense."""
@@ -90,12 +94,12 @@ class Row(NamedTuple):
     def choice(self, column: str, choices: Sequence[str]) -> str:
         """One of the lower-case `choices`, in any case."""
         if (word := self.text(column).lower()) not in choices:
-            raise self.error(column, f"is unknown: write {' or '.join(choices)}")
+            raise self.error(column, f"is not allowed: write {' or '.join(choices)}")
         return word
 
     def number(self, column: str) -> Decimal:
         """The exact number. 5% is 0.05."""
-        number = self._read(column, _numbers, "a number", "1234.5 or 1.2340")
+        number = self._read(column, _numbers, "a number", "1234 or 1.2340")
         return bounded(number, f"line {self.line}, column {column}: a number")
 
     def date(self, column: str) -> date:
@@ -143,20 +147,22 @@ def _decode(data: bytes) -> str:
 
 
 def _records(text: str, separator: str, first: int) -> Iterator[tuple[int, list[str]]]:
-    """Each row that is not empty, without its trailing empty cells, and the line it starts on."""
+    """Each row that is not empty, and the line it starts on."""
     lines = islice(io.StringIO(text, newline=None), first - 1, None)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     line = first
     try:
         for record in reader:
             cells = [cell.strip() for cell in record]
-            while cells and not cells[-1]:
-                cells.pop()
-            if cells:
+            if any(cells):
                 yield line, cells
             line = first + reader.line_num
     except csv.Error as error:
         raise CornhillError(f"line {line} is not CSV ({error}): check its quotes") from None
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    return cells[: max(place for place, cell in enumerate(cells, 1) if cell)]
 
 
 def _find_header(text: str, required: Sequence[str]) -> tuple[str, int]:
