@@ -1,0 +1,87 @@
+"""The volatility surface that quotes imply, and the marks that it gives.
+
+However the quotes move, a mark stays within 1% of the index of the option's price at the
+operator's volatility.
+"""
+
+from collections.abc import Mapping
+from typing import Final, NamedTuple
+
+import numpy as np
+
+from cornhill.pricing.chain import Chain, Floats
+from cornhill.pricing.options import implied_vol
+
+_WIDEST_SPREAD: Final = 0.10
+_MARK_BAND: Final = 0.01
+_HALVINGS: Final = 32
+
+
+class Smile(NamedTuple):
+    """The volatilities of one expiry, by ascending strike."""
+
+    log_strike: Floats
+    vol: Floats
+
+
+Surface = Mapping[int, Smile]
+"""By `expiry_ns`. It starts empty: an expiry that is not in it has the operator's volatilities."""
+
+
+class Marks(NamedTuple):
+    price: Floats
+    """Not yet rounded."""
+
+    vol: Floats
+    """The volatility that gives the price, from which Greeks and scenarios start."""
+
+
+def fit(
+    chain: Chain, index: float, now_ns: int, bid: Floats, ask: Floats, previous: Surface
+) -> Surface:
+    """The surface after these quotes. A side with no order is NaN."""
+    is_live = chain.expiry_ns > now_ns
+    usable = is_live & (chain.sign * (index - chain.strike) <= 0) & (bid <= ask)
+    quoted, bid, ask = chain.only(usable), bid[usable], ask[usable]
+    prices = np.stack([bid, (bid + ask) / 2, ask])
+    low, mid, high = implied_vol(price=prices, spot=index, **quoted.terms(now_ns))
+    is_tight = high - low < _WIDEST_SPREAD
+
+    surface = {}
+    for expiry_ns in np.unique(chain.expiry_ns[is_live]).tolist():
+        chosen = is_tight & (quoted.expiry_ns == expiry_ns)
+        if chosen.any():
+            surface[expiry_ns] = _smile(quoted.strike[chosen], mid[chosen])
+        elif expiry_ns in previous:
+            surface[expiry_ns] = previous[expiry_ns]
+    return surface
+
+
+def marks(chain: Chain, index: float, now_ns: int, surface: Surface) -> Marks:
+    vol = chain.operator_vol.astype(float)
+    for expiry_ns, smile in surface.items():
+        chosen = chain.expiry_ns == expiry_ns
+        vol[chosen] = np.interp(np.log(chain.strike[chosen]), smile.log_strike, smile.vol)
+
+    anchor, band = chain.prices(index, now_ns, chain.operator_vol), _MARK_BAND * index
+    free = chain.prices(index, now_ns, vol)
+    price = free.clip(anchor - band, anchor + band)
+    if (held := price != free).any():
+        vol[held] = _vol_at(price[held], chain.only(held), index, now_ns, vol[held])
+    return Marks(price, vol)
+
+
+def _smile(strike: Floats, vol: Floats) -> Smile:
+    """Where a strike is quoted twice, as a call and a put at the money are, it takes the mean."""
+    strikes, places = np.unique(strike, return_inverse=True)
+    return Smile(np.log(strikes), np.bincount(places, vol) / np.bincount(places))
+
+
+def _vol_at(price: Floats, chain: Chain, index: float, now_ns: int, quoted_vol: Floats) -> Floats:
+    """It lies between the operator's and the quoted one. Bisection serves a tree too."""
+    low, high = np.sort([chain.operator_vol, quoted_vol], axis=0)
+    for _ in range(_HALVINGS):
+        middle: Floats = (low + high) / 2
+        is_low = chain.prices(index, now_ns, middle) < price
+        low, high = np.where(is_low, middle, low), np.where(is_low, high, middle)
+    return middle
