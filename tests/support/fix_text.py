@@ -32,3 +32,37 @@ def unframe(data):
 
 def brief(pairs, without=(49, 52, 56)):
     return "|".join(f"{tag}={value}" for tag, value in pairs if tag not in without)
+
+
+_ODD_VALUES = [
+    "",
+    "0",
+    "1",
+    "2",
+    "3",
+    "-1",
+    "Y",
+    "A",
+    "4",
+    "9" * 18,
+    "9" * 40,
+    "1e99",
+    "é",
+    "\udcff",
+]
+
+
+def mutated(rng, texts):
+    """The messages' frames, with some fields odd, lost or doubled, and a few bytes damaged."""
+    data = bytearray()
+    for text in texts:
+        fields = text.split("|")[:-1]
+        for _ in range(rng.choice([0, 0, 1, 3])):
+            at = rng.randrange(len(fields))
+            odd = f"{fields[at].partition('=')[0]}={rng.choice(_ODD_VALUES)}"
+            fields[at : at + 1] = rng.choice([[odd], [odd], [], [fields[at], rng.choice(fields)]])
+        data += frame("|".join([*fields, ""]))
+    for _ in range(rng.choice([0, 0, 1, 3])):
+        at = rng.randrange(len(data))
+        data[at : at + rng.randrange(3)] = rng.randbytes(rng.randrange(3))
+    return bytes(data)

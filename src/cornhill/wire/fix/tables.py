@@ -13,7 +13,7 @@ ENVELOPE: Final = """
     627[628-630] 93 89"""
 """The header and trailer, less the three fields that the codec deals with."""
 
-MESSAGES: Final = {
+MESSAGES: Final[dict[str, str]] = {
     "0": "112",
     "1": "112!",
     "2": "7! 16!",
@@ -37,7 +37,7 @@ MESSAGES: Final = {
     "X": "268![279! Entry Instrument Underlyings Legs 269 278 280 285 291 292 451] 262 813 814",
 }
 
-COMPONENTS: Final = {
+COMPONENTS: Final[dict[str, str]] = {
     "Text": "58 354 355",
     "Owner": "1 526 583 660 453[448 447 452 802[523 803]]",
     "Quantity": "38 152 468 469 516",
@@ -57,7 +57,7 @@ COMPONENTS: Final = {
     "Entry": "Text 15 18 37 59 110 126 270-277 282-284 286-290 299 336 346 432 546 625 811",
 }
 
-FORMATS: Final = {
+FORMATS: Final[dict[str, str]] = {
     "natural": """7 16 34 36 45 78 90 93 95 146 212 232 267 268 348 350 354 362 364 369 383 384 386
         453 454 457 539 552 555 604 618 621 627 630 711 789 802 804 864 870 887""",
     "integer": """98 108 201 203 226 244 251 264 265 287 290 315 323 326 334 346 371 373 380 423 427
@@ -78,7 +78,7 @@ FORMATS: Final = {
 }
 """Every other tag is text or data."""
 
-CHOICES: Final = {
+CHOICES: Final[dict[str, str]] = {
     "0 1": "201 203 265 285 591 827 835 841 854",
     "0-2": "263 279 427 468 550 589 590 775 837 843",
     "0-3": "274 814 815 836 842 919",
