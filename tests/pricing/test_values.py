@@ -74,7 +74,8 @@ def test_the_closed_form_agrees_with_quantlib_on_scalars_and_arrays(draw):
         size = max(spot, option["strike"]) * math.exp(0.1 * years)
         units = np.array([1, 1 / spot, 1 / (spot**2 * deviation), years**0.5, 1 / years, years])
         alone = np.array(value(**option))
-        assert (abs(alone - quantlib_closed_form(**option)) <= 1e-9 * size * units).all(), option
+        noise = 1e-10 + 1e-15 / deviation  # QuantLib is given a forward, which is rounded
+        assert (abs(alone - quantlib_closed_form(**option)) <= noise * size * units).all(), option
         assert (abs(alone - in_array) <= 1e-13 * size * units + 1e-10 * abs(alone)).all(), option
 
 

@@ -35,7 +35,7 @@ def solve(quote: Quote) -> float:
         if not is_open(search):
             break
         search = improve(twin, search)
-    return result(quote, search)
+    return vol(quote, search[1])
 
 
 def begin(quote: Quote) -> tuple[Twin, Search]:
@@ -72,5 +72,5 @@ def is_open(search: Search) -> bool:
     return search[0] < search[2]
 
 
-def result(quote: Quote, search: Search) -> float:
-    return search[1] / math.sqrt(quote[3])
+def vol(quote: Quote, deviation: float) -> float:
+    return deviation / math.sqrt(quote[3])

@@ -95,7 +95,7 @@ def trees(table: Table, out: Table, steps: int, is_american: bool, with_greeks: 
 @_kernel
 def implied_vols(table: Table, out: Table) -> int:
     sound, count = 0, table.shape[1]
-    state = np.empty((6, _BLOCK))
+    state = np.empty((6, _BLOCK))  # a column holds a twin and its search
     for first in range(0, count, _BLOCK):
         size = min(_BLOCK, count - first)
         for lane in range(size):
@@ -113,7 +113,5 @@ def implied_vols(table: Table, out: Table) -> int:
             if not still_open:
                 break
         for lane in range(size):
-            out[0, first + lane] = implied.result(
-                _column(table, first + lane), (0.0, state[4, lane], 0.0)
-            )
+            out[0, first + lane] = implied.vol(_column(table, first + lane), state[4, lane])
     return sound
