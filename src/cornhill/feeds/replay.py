@@ -29,7 +29,7 @@ Progress = Callable[[int], None]
 """Is told how many bytes of the file have been read."""
 
 MAX_REASONS = 10
-_BUFFER_BYTES = 1 << 18
+_BUFFER_BYTES = 1 << 16
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
