@@ -130,6 +130,10 @@ def test_an_id_alone_finds_its_book_and_a_change_may_rename_it():
     )[2:] == ["A 3 @ 99 / 0 x 0", "B 0 @ 0 / 5 x 1", "A 1 @ 99 / 0 x 0"]
 
 
+def test_positions_count_from_the_best_however_the_snapshot_was_ordered():
+    assert lines(BOOK, "35=X|268=1|279=2|269=0|55=A|290=1") == [QUOTE, "A 1 @ 98 / 101 x 7"]
+
+
 def test_statuses_are_of_a_symbol_or_of_the_venue():
     texts = ["35=f|55=A|326=21", "35=f|55=A|326=5", "35=h|340=3"]
     assert lines(*texts) == ["A pre_open", "all closed"]
@@ -171,6 +175,10 @@ def test_a_channel_may_say_which_number_came_last_and_may_start_again():
 )
 def test_an_entry_that_cannot_be_applied_withdraws_its_book(entry):
     assert lines(BOOK, f"35=X|268=1|{entry}", BETTER_BID) == [QUOTE, "A withdrawn"]
+
+
+def test_a_snapshot_that_cannot_be_read_whole_withdraws_its_book():
+    assert lines(BOOK, BOOK.replace("268=3", "268=4"), BETTER_BID) == [QUOTE, "A withdrawn"]
 
 
 @pytest.mark.parametrize("naming", ["id", "position", "price"])

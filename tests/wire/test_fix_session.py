@@ -70,6 +70,7 @@ def test_a_logon_with_the_reset_flag_restarts_both_directions(peer, reconnects):
         "35=0|34=2|112=x",
         f"35=4|34=1|{DUPLICATE}|36=3|123=Y",
     ]
+    assert not peer.acceptor.session.has_gap
 
 
 @pytest.mark.parametrize(
@@ -165,6 +166,7 @@ def test_prices_and_forgotten_messages_are_gap_filled():
         f"35=D|34=4|{DUPLICATE}|11=c|{TERMS}",
         f"35=4|34=5|{DUPLICATE}|36=6|123=Y",
     ]
+    assert peer.say("35=2|34=6|7=1|16=1") == [f"35=4|34=1|{DUPLICATE}|36=2|123=Y"]
 
 
 def test_a_long_resend_goes_out_in_bounded_pieces_before_anything_else_is_read():

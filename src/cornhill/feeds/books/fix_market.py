@@ -118,7 +118,6 @@ class Market:
             entries = _entries(message)
             book = EntryBook(levels, [fields for fields in entries if _is_order(fields)])
         except ValueError as error:
-            self._sink.garbled(str(error))
             self._break(symbol, str(error))
             return
         self._instruments[symbol] = _Instrument(book, natural(message.get(tags.RPT_SEQ)))
