@@ -6,8 +6,7 @@ import pytest
 
 from cornhill.model.commands import Define, MoveFunds
 from cornhill.model.events import FEES, OUTSIDE
-from cornhill.model.ledger import PostingKind
-from cornhill.model.terms import Side, Status
+from cornhill.model.terms import PostingKind, Side, Status
 from cornhill.store.queries import (
     MAX_CHANGES,
     MAX_PAGE,

@@ -26,6 +26,7 @@ class Account:
         self.client_ids: dict[str, int] = {}
         self.seats: dict[str, Seat] = {}  # by symbol, for the connection that last used each
         self.keys: dict[str, ApiKey] = {}
+        self.plans = 0  # while any of its pooled wallets is being liquidated, it takes no order
         self.id = owner.account
         self.trader = owner.trader
         self.label = owner.label

@@ -35,14 +35,14 @@ def decide(state: State, terms: Place, time_ns: int) -> Working | Unchanged | Re
         )
 
     shape = terms.shape
-    working = _candidate(state, seat, terms, state.step.order_id + 1, time_ns)
+    working = candidate(state, seat, terms, state.step.order_id + 1, time_ns)
     rejected = gate.check(state, seat, working.order, shape, None)
     if rejected is None and shape is not None and shape.counterparty is not None:
         rejected = _decide_other_side(state, working, shape, shape.counterparty)
     return rejected or working
 
 
-def _candidate(state: State, seat: Seat, terms: Place, id: int, time_ns: int) -> Working:
+def candidate(state: State, seat: Seat, terms: Place, id: int, time_ns: int) -> Working:
     shape = terms.shape
     order = Order(
         id=id,
@@ -83,9 +83,9 @@ def _decide_other_side(state: State, first: Working, shape: Shape, id: str) -> R
         terms.price_pips,
         terms.quantity_lots,
         terms.time_in_force,
-        shape=replace(shape, counterparty=terms.account),
+        shape=replace(shape, counterparty=terms.account, reduce_only=False),
     )
-    other = _candidate(state, seat, other_terms, order.id + 1, order.created_ns)
+    other = candidate(state, seat, other_terms, order.id + 1, order.created_ns)
 
     # A limit that both sides share must hold both.
     value = order.lot_credit * order.quantity_lots

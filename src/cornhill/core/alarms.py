@@ -7,13 +7,17 @@ from typing import Final, final
 from cornhill.model.times import NEVER_NS
 
 Alarm = tuple[int, int, int, str]
-"""Its time, its kind, an order's id or 0, and the key of its record or the order's account."""
+"""Its time, its kind, an order's id or a window's end or 0, and its record's key or account."""
 
 # Alarms of one moment ring in this order.
 ORDER: Final = 0
 OUTSIDE_QUOTE: Final = 1
 DEAD_MAN: Final = 2
 DAY: Final = 3
+PULSE: Final = 4
+FUNDING: Final = 5
+WINDOW: Final = 6
+CALL: Final = 7
 
 
 @final

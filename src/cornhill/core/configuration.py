@@ -1,5 +1,6 @@
 """Changes to the venue's definition. One is checked whole before any of it takes effect."""
 
+from cornhill.core.margin import marks, windows
 from cornhill.core.phases import list_market
 from cornhill.core.risk import kill_switch
 from cornhill.core.state import State
@@ -7,12 +8,13 @@ from cornhill.core.timers import plan_day
 from cornhill.model.codec import identity
 from cornhill.model.codes import Code
 from cornhill.model.commands import Define
+from cornhill.model.contracts import Specification
 from cornhill.model.definition import Asset, Listing, Settings, Trader
 from cornhill.model.entries import Event
 from cornhill.model.errors import CornhillError
 from cornhill.model.events import Rejected
 from cornhill.model.inputs import require
-from cornhill.model.market import Market
+from cornhill.model.market import Market, asset_names
 
 _REMOVABLE = ("limit", "connection", "trader", "customer", "feed", "index")
 
@@ -34,12 +36,14 @@ def define(state: State, command: Define) -> Rejected | None:
             plan_day(state, part)
         elif isinstance(part, Listing):
             _relist(state, part, before)
+    for index in sorted({listing.index for listing in command.markets if listing.index}):
+        windows.plan(state, state.clearing.underlyings[index])
+        marks.remark_all(state, state.clearing.underlyings[index])
     for name in command.removed:
         state.delete(state.records[name], command.actor)
         if name[0] == "index":
-            for kind in ("index_value", "divisor"):
-                if (kind, name[1]) in state.records:
-                    state.delete(state.records[kind, name[1]])
+            state.discard("index_value", name[1])
+            state.discard("divisor", name[1])
     if command.traders:  # who may have joined a customer whose switch is on
         kill_switch.enforce(state)
     return None
@@ -49,6 +53,9 @@ def _relist(state: State, listing: Listing, before: Event | None) -> None:
     book = state.books[listing.symbol]
     if book.outside is not None and not listing.outside_quotes:
         state.delete(book.outside)
+    if book.market.is_contract:  # its margin rates may have changed
+        for holding in state.clearing.contracts[listing.symbol].holders.values():
+            holding.wallet.touch()
     list_market(state, book, before.schedule is not None if isinstance(before, Listing) else None)
 
 
@@ -76,12 +83,15 @@ def _check_markets(state: State, command: Define) -> None:
         is_same = assets.setdefault(asset.name, asset) == asset
         require(is_same, f"the decimals of {asset.name} cannot change")
     for listing in command.markets:
-        Market(listing, _asset(assets, listing.base), _asset(assets, listing.quote))
+        base, quote = asset_names(listing)
+        new = Market(listing, _asset(assets, base), _asset(assets, quote))
         market = state.markets.get(listing.symbol)
+        if new.is_contract and Specification(new).expiry_ns <= state.step.time_ns:
+            require(market is not None, f"the expiry of {listing.symbol} has passed")
         require(
             market is None or _structure(market.listing) == _structure(listing),
-            f"the assets, ticks, step, book and settlement of {listing.symbol} cannot change: "
-            "list a new market",
+            f"the assets, ticks, step, book, settlement and contract terms of {listing.symbol} "
+            "cannot change: list a new market",
         )
     for limit in command.limits:
         _asset(assets, limit.currency)
@@ -95,7 +105,9 @@ def _asset(assets: dict[str, Asset], name: str) -> Asset:
 def _structure(listing: Listing) -> object:
     """What resting orders and stored history are measured in."""
     units = listing.base, listing.quote, listing.tick, listing.tick_bands, listing.step
-    return listing.kind, listing.book, listing.settlement, units
+    contract = listing.index, listing.multiplier, listing.funding_interval, listing.expiry
+    option = listing.delivery, listing.strike, listing.right, listing.style
+    return listing.kind, listing.book, listing.settlement, units, contract, option
 
 
 def _check_indices(state: State, command: Define) -> None:
@@ -104,6 +116,14 @@ def _check_indices(state: State, command: Define) -> None:
         require(
             (old.method, old.divisor) == (new.method, new.divisor),
             f"the method and divisor of index {new.name} cannot change: define a new index",
+        )
+    names = {*state.indices, *[index.name for index in command.indices]}
+    listed = [market.listing for market in state.markets.values()] if command.removed else []
+    for listing in [*listed, *command.markets]:
+        require(
+            listing.index is None
+            or (listing.index in names and ("index", listing.index) not in command.removed),
+            f"{listing.symbol} is on index {listing.index}, which would not exist",
         )
 
 

@@ -14,11 +14,12 @@ from cornhill.core import (
     timers,
 )
 from cornhill.core.ledger import transfers
+from cornhill.core.margin import calls, closeouts, exercise, expiry, marks, splits, terms
 from cornhill.core.reactions import react
 from cornhill.core.restore import restore
 from cornhill.core.risk import corrections, kill_switch
 from cornhill.core.state import State
-from cornhill.model import commands
+from cornhill.model import commands, margin
 from cornhill.model.commands import Command
 from cornhill.model.entries import Event
 from cornhill.model.errors import ensure
@@ -50,7 +51,7 @@ class Engine:
         if rejected is not None:
             ensure(not state.step.events, "a rejection changes nothing")
             state.step.events.append(rejected)
-        elif state.step.shaped_orders:
+        elif state.step.shaped_orders or state.step.touched or state.step.is_stirred:
             react(state)
         return state.step.events
 
@@ -111,6 +112,8 @@ def _dispatch(state: State, command: Command) -> Rejected | None:
             return reference_prices.set_index_value(state, command)
         case commands.SetOutsideQuote():
             return reference_prices.set_outside_quote(state, command)
+        case commands.ClearQuotes():
+            state.audit(command.actor, "quote_clear", command.venue, None, command)
         case commands.EndSession():
             cancels.end_session(state, command)
         case commands.EndAllSessions():
@@ -118,5 +121,27 @@ def _dispatch(state: State, command: Command) -> Rejected | None:
         case commands.Tick():
             timers.tick(state, command)
         case _:
-            assert_never(command)
+            return _dispatch_margin(state, command)
     return None
+
+
+def _dispatch_margin(state: State, command: margin.MarginCommand) -> Rejected | None:
+    match command:
+        case margin.PriceOptions():
+            return marks.price_options(state, command)
+        case margin.SetMarginTerms():
+            return terms.set_terms(state, command)
+        case margin.MoveMargin():
+            return terms.move_margin(state, command)
+        case margin.AcknowledgeCall():
+            return calls.acknowledge(state, command)
+        case margin.GiveNotice():
+            return exercise.give_notice(state, command)
+        case margin.Settle():
+            return expiry.approve(state, command)
+        case margin.Deliver():
+            return closeouts.deliver(state, command)
+        case margin.ApplySplit():
+            return splits.split(state, command)
+        case _:
+            assert_never(command)

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 from cornhill.core import alarms
 from cornhill.core.accounts import Account
 from cornhill.core.book.book import Book
+from cornhill.core.margin import indexes as margin_indexes
 from cornhill.core.risk.credit import Cap
 from cornhill.model import definition, policies, records, sources
 from cornhill.model.entries import Event
 from cornhill.model.errors import BrokenInvariant
 from cornhill.model.events import FEES
-from cornhill.model.market import Market
+from cornhill.model.market import Market, asset_names
 from cornhill.model.reservations import reserved_by
 
 if TYPE_CHECKING:
@@ -21,12 +22,12 @@ if TYPE_CHECKING:
 
 
 def index(state: "State", record: Event, before: Event | None) -> None:
+    if margin_indexes.index(state, record, before):
+        return
     match record:
         case records.OutsideQuote():
             state.books[record.symbol].outside = record
-            _set_alarm(state, record.valid_until_ns, alarms.OUTSIDE_QUOTE, record.symbol)
-        case records.IndexValue():
-            state.index_values[record.name] = record
+            state.set_alarm(record.valid_until_ns, alarms.OUTSIDE_QUOTE, record.symbol)
         case records.PreviousDay():
             last = state.last_days.get(record.symbol, record.date)
             state.last_days[record.symbol] = max(last, record.date)
@@ -35,9 +36,9 @@ def index(state: "State", record: Event, before: Event | None) -> None:
         case sources.Index():
             state.indices[record.name] = record
         case records.DeadMan():
-            _set_alarm(state, record.deadline_ns, alarms.DEAD_MAN, record.account)
+            state.set_alarm(record.deadline_ns, alarms.DEAD_MAN, record.account)
         case records.Day():
-            _set_alarm(state, record.ends_ns, alarms.DAY, "")
+            state.set_alarm(record.ends_ns, alarms.DAY, "")
         case records.AccountOwner():
             state.accounts[record.account] = Account(record)
             state.labels.setdefault(record.trader, []).append(record.label)
@@ -70,7 +71,8 @@ def _index_standing(state: "State", record: Event) -> None:
     participants = state.participants
     match record:
         case definition.Listing():
-            _list(state, Market(record, state.assets[record.base], state.assets[record.quote]))
+            base, quote = asset_names(record)
+            _list(state, Market(record, state.assets[base], state.assets[quote]))
         case definition.Customer():
             participants.customers[record.id] = record
         case definition.Trader():
@@ -89,13 +91,13 @@ def _index_standing(state: "State", record: Event) -> None:
 
 
 def unindex(state: "State", record: Event) -> None:
+    if margin_indexes.unindex(state, record):
+        return
     participants = state.participants
     state.revision += 1
     match record:
         case records.OutsideQuote():
             state.books[record.symbol].outside = None
-        case records.IndexValue():
-            del state.index_values[record.name]
         case sources.Feed():
             del state.feeds[record.name]
         case sources.Index():
@@ -121,10 +123,6 @@ def unindex(state: "State", record: Event) -> None:
             state.policies.remove(record)
 
 
-def _set_alarm(state: "State", time_ns: int, kind: int, key: str) -> None:
-    state.alarms.set((time_ns, kind, 0, key), state.is_live)
-
-
 def _list(state: "State", market: Market) -> None:
     state.listings += 1
     state.markets[market.symbol] = market
@@ -133,6 +131,8 @@ def _list(state: "State", market: Market) -> None:
         state.books[market.symbol] = Book(market, state.ledger.purse(FEES, market.quote))
     else:
         book.set_market(market)
+    if market.is_contract:
+        state.clearing.list_contract(state.books[market.symbol])
 
 
 def _add_debt(state: "State", debt: records.Debt, value: int) -> None:

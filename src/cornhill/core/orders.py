@@ -6,6 +6,8 @@ from cornhill.core.book.matching import execute
 from cornhill.core.book.working import Working
 from cornhill.core.cancels import not_working
 from cornhill.core.ledger.settlement import settle
+from cornhill.core.margin.fills import vet
+from cornhill.core.margin.terms import top_up
 from cornhill.core.risk import funding, gate, standing
 from cornhill.core.state import State
 from cornhill.core.step import Step
@@ -22,7 +24,7 @@ def place(state: State, terms: Place) -> Rejected | None:
     if isinstance(decision, Unchanged):
         step.events.append(decision)
         return None
-    _admit(step, decision)
+    admit(step, decision)
     if decision.next is None:
         _send(state, decision)
     else:
@@ -30,7 +32,7 @@ def place(state: State, terms: Place) -> Rejected | None:
     return None
 
 
-def _admit(step: Step, working: Working) -> None:
+def admit(step: Step, working: Working) -> None:
     step.order_id += 1
     step.events.append(working.order)
     working.admit(step)
@@ -39,6 +41,7 @@ def _admit(step: Step, working: Working) -> None:
 def _send(state: State, working: Working) -> None:
     """Send an order that has passed the gate to wherever it belongs."""
     order = working.order
+    top_up(state.step, working.seat.holding)
     if order.status is Status.WAITING:
         working.rest(state.step, 0)
     elif working.seat.book.is_open:
@@ -51,10 +54,18 @@ def _send(state: State, working: Working) -> None:
 
 def _cross(step: Step, first: Working, other: Working) -> None:
     first.next = None
-    _admit(step, other)
-    settle(step, first, other, first.order.price_pips, first.order.quantity_lots)
-    first.finish(step, Status.FILLED, None)
-    other.finish(step, Status.FILLED, None)
+    admit(step, other)
+    price_pips, lots, reason = first.order.price_pips, first.order.quantity_lots, None
+    if first.seat.holding is not None:
+        top_up(step, first.holding)
+        top_up(step, other.holding)
+        verdict = vet(step.time_ns, first, other, price_pips, lots)
+        if verdict != lots:
+            reason = Reason.REDUCE_ONLY if isinstance(verdict, int) else verdict.reason
+    if reason is None:
+        settle(step, first, other, price_pips, lots)
+    for working in (first, other):
+        working.finish(step, Status.FILLED if reason is None else Status.CANCELLED, reason)
 
 
 def amend(state: State, command: Amend) -> Rejected | None:

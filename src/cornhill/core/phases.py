@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from cornhill.core.book.auction import uncross
 from cornhill.core.book.book import Book
 from cornhill.core.book.working import Working
+from cornhill.core.margin import marks
 from cornhill.core.state import State
 from cornhill.model.codes import Code
 from cornhill.model.commands import FollowSchedules, SetPhase
@@ -39,7 +40,7 @@ def set_phase(state: State, command: SetPhase) -> Rejected | None:
     for name in sorted(state.books) if symbol is None else [symbol]:
         book = state.books[name]
         if command.clear:
-            for working in _orders(book):
+            for working in orders_of(book):
                 working.cancel(state.step, Reason.CLEARED)
         wanted = book.state
         if symbol is not None:
@@ -88,6 +89,9 @@ def _change(state: State, book: Book, wanted: MarketState, actor: str) -> None:
     elif now is Phase.PRE_OPEN:
         _park_pegs(state, book)
     state.put(replace(wanted, trading=now), actor)
+    contract = state.clearing.contracts.get(book.market.symbol)
+    if contract is not None and now is not was:
+        marks.remark_all(state, contract.underlying)
 
 
 def _trading(state: State, own: Phase) -> Phase:
@@ -104,12 +108,12 @@ def _park_pegs(state: State, book: Book) -> None:
 
 
 def expire_day_orders(state: State, book: Book) -> None:
-    for working in _orders(book):
+    for working in orders_of(book):
         if working.order.terms.time_in_force is TimeInForce.DAY:
             working.cancel(state.step, Reason.EXPIRED)
 
 
-def _orders(book: Book) -> list[Working]:
+def orders_of(book: Book) -> list[Working]:
     """Every working order of a market, oldest first."""
     ladders = (book.bids, book.asks, book.buy_stops, book.sell_stops)
     found = [working for ladder in ladders for working in ladder.orders()]

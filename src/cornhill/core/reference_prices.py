@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from cornhill.core.margin.marks import take_index
 from cornhill.core.state import State
 from cornhill.model.codec import identity
 from cornhill.model.codes import Code
@@ -57,7 +58,9 @@ def set_index_value(state: State, command: SetIndexValue) -> Rejected | None:
         return Rejected(Code.WRONG_PRICE, "an index's value must be positive")
     if command.divisor is not None:
         state.put(command.divisor, "rebalance")
-    state.put(IndexValue(name, command.value, time_ns, command.valid_until_ns), command.actor)
+    take_index(
+        state, IndexValue(name, command.value, time_ns, command.valid_until_ns), command.actor
+    )
     return None
 
 

@@ -4,16 +4,20 @@ from collections.abc import Iterable
 from typing import Final
 
 from cornhill.core.book.working import Working
+from cornhill.core.margin import positions
+from cornhill.core.margin.supervision import watch
 from cornhill.core.state import State
 from cornhill.model import definition, records
 from cornhill.model.entries import Event
-from cornhill.model.events import Balance, Order, Spent, Trade
+from cornhill.model.events import Balance, Order, Position, Spent, Trade
+from cornhill.model.margin import MarginTerms
 
 _FIRST: Final[list[type]] = [
     definition.Asset,
     definition.Listing,
     definition.Trader,
     records.AccountOwner,
+    MarginTerms,
     Trade,
 ]
 """The records that others depend on, in that order."""
@@ -31,6 +35,10 @@ def restore(state: State, stored: Iterable[Event]) -> None:
     for record in sorted(others, key=_turn):
         _restore_record(state, record)
     _restore_orders(state, orders)
+    for wallet in state.clearing.wallets.values():
+        watch(wallet)
+    state.step.touched.clear()
+    state.step.is_stirred = False
 
 
 def _turn(record: Event) -> int:
@@ -48,6 +56,9 @@ def _restore_record(state: State, record: Event) -> None:
             record.account, trader, record.customer, record.connection, record.currency
         )
         line.reset(record.amount)
+    elif isinstance(record, Position):
+        contract = state.clearing.contracts[record.symbol]
+        positions.load(state.clearing.holding(record.account, contract), record)
     elif isinstance(record, Trade):
         state.books[record.symbol].set_last_trade(record)
     else:

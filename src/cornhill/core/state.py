@@ -12,6 +12,8 @@ from cornhill.core.book.book import Book
 from cornhill.core.book.working import Seat, Working
 from cornhill.core.indexes import index, unindex
 from cornhill.core.ledger.balances import Ledger
+from cornhill.core.margin import indexes as margin_indexes
+from cornhill.core.margin.clearing import Clearing
 from cornhill.core.risk.credit import Credit
 from cornhill.core.risk.participants import Participants
 from cornhill.core.step import Step
@@ -50,6 +52,7 @@ class State:
         self.participants = Participants()
         self.ledger = Ledger()
         self.credit = Credit()
+        self.clearing = Clearing(self.step, self.ledger)
 
     def __del__(self) -> None:
         # Orders are hidden from the garbage collector, so that a million of them cause no pause.
@@ -63,6 +66,10 @@ class State:
             account.forget_seats()
         for book in self.books.values():
             book.pegs.clear()
+        for wallet in self.clearing.wallets.values():
+            wallet.purse.wallet = None
+            for holding in wallet.holdings:
+                holding.orders.clear()
 
     def put(self, record: Event, actor: str | None = None) -> None:
         """Add or replace a record, as an event. With an actor, the change is also audited."""
@@ -88,6 +95,12 @@ class State:
         unindex(self, record)
         if actor is not None:
             self.audit(actor, kind, key, record, None)
+
+    def discard(self, kind: str, key: str) -> None:
+        """Delete a record, if there is one."""
+        record = self.records.get((kind, key))
+        if record is not None:
+            self.delete(record)
 
     def audit(self, actor: str, kind: str, key: str, before: object, after: object) -> None:
         old, new = msgspec.json.encode(before), msgspec.json.encode(after)
@@ -125,12 +138,15 @@ class State:
             self.ledger.purse(account.id, market.quote),
             self.credit.line(account.id, account.trader, customer, connection, market.quote),
         )
+        if market.is_contract:
+            seat.holding = self.clearing.holding(account.id, self.clearing.contracts[symbol])
         return seat
 
     def watch_expiry(self, order: Order) -> None:
-        self.alarms.set(
-            (order.expire_ns, alarms.ORDER, order.id, order.terms.account), self.is_live
-        )
+        self.set_alarm(order.expire_ns, alarms.ORDER, order.terms.account, order.id)
+
+    def set_alarm(self, time_ns: int, kind: int, key: str, number: int = 0) -> None:
+        self.alarms.set((time_ns, kind, number, key), self.is_live)
 
     def is_live(self, alarm: Alarm) -> bool:
         time_ns, kind, order_id, key = alarm
@@ -142,4 +158,6 @@ class State:
             return isinstance(quote, OutsideQuote) and quote.valid_until_ns == time_ns
         if kind == alarms.DEAD_MAN:
             return self.records.get(("dead_man", key)) == DeadMan(key, time_ns)
-        return self.records.get(("day", "")) == Day(time_ns)
+        if kind == alarms.DAY:
+            return self.records.get(("day", "")) == Day(time_ns)
+        return margin_indexes.is_live(self, alarm)

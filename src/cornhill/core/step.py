@@ -20,6 +20,9 @@ class Step:
         self.rank = 0
         self.events: list[Event] = []
         self.shaped_orders = 0  # that are working; while there is none, no stop or peg can react
+        self.touched: dict[str, None] = {}  # the wallets to review before the command ends
+        self.pulse_ns = 0  # when the next is due, if one is
+        self.is_stirred = False  # whether something has changed that needs one
 
     def begin(self, time_ns: int) -> None:
         ensure(time_ns >= self.time_ns, "exchange time never goes back")

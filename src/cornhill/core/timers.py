@@ -1,6 +1,7 @@
 """What happens because time has passed. Each timer runs in a `Tick` stamped with its own time."""
 
 from cornhill.core import alarms
+from cornhill.core.margin import calls, expiry, funding, insurance, supervision
 from cornhill.core.phases import expire_day_orders
 from cornhill.core.risk.debts import carry_over
 from cornhill.core.state import State
@@ -16,17 +17,26 @@ def tick(state: State, command: Tick) -> None:
     if command.from_ns is not None:
         state.audit(command.actor, "clock", "", to_text(command.from_ns), to_text(step.time_ns))
     while (alarm := state.alarms.next(state.is_live)) is not None and alarm[0] <= step.time_ns:
-        _, kind, order_id, key = alarm
+        _, kind, number, key = alarm
         if kind == alarms.ORDER:
-            state.accounts[key].working[order_id].cancel(step, Reason.EXPIRED)
+            state.accounts[key].working[number].cancel(step, Reason.EXPIRED)
         elif kind == alarms.OUTSIDE_QUOTE:
             state.delete(state.records["outside_quote", key])
         elif kind == alarms.DEAD_MAN:
             state.delete(state.records["dead_man", key])
             for working in state.working(key):
                 working.cancel(step, Reason.DEAD_MAN)
-        else:
+        elif kind == alarms.DAY:
             _start_day(state)
+        elif kind == alarms.PULSE:
+            supervision.beat(state)
+        elif kind == alarms.FUNDING:
+            funding.pay_round(state, state.clearing.contracts[key])
+        elif kind == alarms.WINDOW:
+            underlying = state.clearing.underlyings[key]
+            expiry.pass_window(state, underlying, underlying.windows[number])
+        else:
+            calls.expire(state, state.clearing.wallets[key])
 
 
 def plan_day(state: State, settings: Settings) -> None:
@@ -45,6 +55,7 @@ def _start_day(state: State) -> None:
     for adjustment in state.all("adjustment"):
         state.delete(adjustment)
     carry_over(state)
+    insurance.start_day(state)
     for symbol in sorted(state.books):
         if state.markets[symbol].listing.schedule is None:  # it has no other close
             expire_day_orders(state, state.books[symbol])

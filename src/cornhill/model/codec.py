@@ -11,11 +11,21 @@ from typing import Any, Final, cast, final, get_args
 
 import msgspec
 
-from cornhill.model import commands, definition, policies, records, sources
+from cornhill.model import commands, definition, margin, policies, records, sources
 from cornhill.model.commands import Command
 from cornhill.model.definition import usage_key
 from cornhill.model.entries import Batch, Change, Entry, Event, StoredEntry
-from cornhill.model.events import Balance, Deleted, Order, Rejected, Spent, Trade, Unchanged
+from cornhill.model.events import (
+    Balance,
+    Deleted,
+    Order,
+    Payment,
+    Position,
+    Rejected,
+    Spent,
+    Trade,
+    Unchanged,
+)
 from cornhill.model.message import Message
 from cornhill.model.orders import Amend, Cancel, Place
 
@@ -96,6 +106,14 @@ def _balance_key(balance: Balance) -> str:
     return f"{balance.account}/{balance.asset}"
 
 
+def _holding_key(record: Position | margin.Notice) -> str:
+    return f"{record.account}/{record.symbol}"
+
+
+def _wallet_key(record: margin.MarginCall | margin.Plan) -> str:
+    return f"{record.owner}/{record.currency}"
+
+
 def _spent_key(spent: Spent) -> str:
     # Neither name can hold a line break, though both can hold a slash.
     return f"{spent.account}/{spent.currency}/{spent.connection}\n{spent.customer}"
@@ -122,13 +140,26 @@ _LAYOUTS: Final = [
     _Layout(commands.SetOutsideQuote, "set_outside_quote"),
     _Layout(commands.SetPreviousDays, "set_previous_days"),
     _Layout(commands.SetIndexValue, "set_index_value"),
+    _Layout(commands.ClearQuotes, "clear_quotes"),
     _Layout(commands.PutPolicy, "put_policy"),
     _Layout(commands.RemovePolicy, "remove_policy"),
+    _Layout(margin.SetMarginTerms, "set_margin_terms"),
+    _Layout(margin.MoveMargin, "move_margin"),
+    _Layout(margin.AcknowledgeCall, "acknowledge_call"),
+    _Layout(margin.PriceOptions, "price_options"),
+    _Layout(margin.GiveNotice, "give_notice"),
+    _Layout(margin.Settle, "settle"),
+    _Layout(margin.Deliver, "deliver"),
+    _Layout(margin.ApplySplit, "apply_split"),
     _Layout(commands.Tick, "tick"),
     # Reports.
     _Layout(Rejected, "rejected"),
     _Layout(Unchanged, "unchanged"),
     _Layout(records.Audit, "audit"),
+    _Layout(Payment, "payment"),
+    _Layout(margin.FundingRound, "funding_round"),
+    _Layout(margin.Deleveraged, "deleveraged"),
+    _Layout(margin.Closeout, "closeout"),
     # Records, each with its key. Keyed by symbol, a trade lasts as its market's last trade.
     _Layout(Order, "order", lambda order: str(cast(Order, order).id)),
     _Layout(Trade, "trade", attrgetter("symbol")),
@@ -160,6 +191,21 @@ _LAYOUTS: Final = [
     _Layout(policies.PolicySet, "policy_set", attrgetter("id")),
     _Layout(policies.Relation, "relation", attrgetter("key")),
     _Layout(policies.Attribute, "attribute", attrgetter("key")),
+    _Layout(Position, "position", _holding_key),
+    _Layout(margin.MarginTerms, "margin_terms", attrgetter("account")),
+    _Layout(margin.Mark, "mark", attrgetter("symbol")),
+    _Layout(margin.OptionMark, "option_mark", attrgetter("symbol")),
+    _Layout(margin.OptionRisk, "option_risk", attrgetter("symbol")),
+    _Layout(margin.Priced, "priced", attrgetter("index")),
+    _Layout(margin.Pulse, "pulse", _only),
+    _Layout(margin.MarginCall, "margin_call", _wallet_key),
+    _Layout(margin.Plan, "plan", _wallet_key),
+    _Layout(margin.Budget, "budget", attrgetter("currency")),
+    _Layout(margin.Window, "window", lambda window: f"{window.index}/{window.ends_ns}"),
+    _Layout(margin.Settlement, "settlement", attrgetter("symbol")),
+    _Layout(margin.Notice, "notice", _holding_key),
+    _Layout(margin.Obligation, "obligation", lambda obligation: str(obligation.id)),
+    _Layout(margin.Split, "split", attrgetter("id")),
     _Layout(records.Day, "day", _only),
     _Layout(records.Counters, "counters", _only),
     _Layout(records.FeedPosition, "feed_position", attrgetter("symbol")),
@@ -195,6 +241,11 @@ def deletion(record: object) -> Deleted:
     """The event that removes `record` from the state."""
     kind, key = identity(record)
     return Deleted(kind, key)
+
+
+def is_record(event: object) -> bool:
+    """Whether it is kept as part of the state, unlike a report."""
+    return _BY_CLASS[type(event)].key is not None
 
 
 def identity(record: object) -> tuple[str, str]:

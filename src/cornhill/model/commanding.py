@@ -82,6 +82,7 @@ def _shape(request: OrderRequest, grid: "_Grid") -> Shape:
         regulation_tag=request.regulation_tag,
         isin=request.isin,
         currency=request.currency,
+        reduce_only=request.reduce_only,
         off_grid_price=grid.off_price,
         off_grid_quantity=grid.off_quantity,
     )

@@ -12,6 +12,7 @@ from cornhill.model.definition import (
     Settings,
     Trader,
 )
+from cornhill.model.margin import MarginCommand
 from cornhill.model.orders import Amend, Cancel, Place
 from cornhill.model.policies import Attribute, PolicyRecord, PolicySet, Relation
 from cornhill.model.records import (
@@ -169,6 +170,15 @@ class SetIndexValue(Struct, frozen=True):
     divisor: Divisor | None = None
 
 
+class ClearQuotes(Struct, frozen=True):
+    """Only for the audit: venues' quotes are kept outside the core. No symbol means all."""
+
+    actor: str
+    venue: str
+    symbol: str | None
+    side: str
+
+
 class MoveFunds(Struct, frozen=True):
     """Deposits `amount` of the asset's smallest unit, or withdraws if it is negative."""
 
@@ -209,5 +219,7 @@ Command = (
     | SetPreviousDays
     | SetOutsideQuote
     | SetIndexValue
+    | ClearQuotes
+    | MarginCommand
     | Tick
 )

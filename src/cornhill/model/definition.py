@@ -12,14 +12,17 @@ from itertools import pairwise
 from typing import Annotated, Literal
 
 from msgspec import Meta
+from msgspec.structs import force_setattr
 
 from cornhill.model.inputs import END, Count, Input, Name, Text, require
 from cornhill.model.terms import BookKind, Capacity, LotPolicy, ShortSales, TimeInForce
 
 MAX_DECIMALS = 24
 MAX_SPEED = 1_000_000
+MAX_BRACKETS = 16
 
 Minutes = Annotated[int, Meta(ge=0, le=720)]
+Interval = Literal["1m", "5m", "15m", "30m", "1h", "2h", "4h", "8h", "12h", "24h"]
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 OrderKind = Literal["limit", "market", "pegged", "stop"]
 
@@ -110,12 +113,84 @@ class TickBand(Input, frozen=True, kw_only=True):
         require(_divides(self.tick, self.from_price), "from_price must be a multiple of its tick")
 
 
+class Bracket(Input, frozen=True, kw_only=True):
+    """The margin rates on one slice of a position's notional. The last has no `up_to`."""
+
+    up_to: Decimal | None = None
+    initial_margin_bps: Decimal
+    maintenance_margin_bps: Decimal
+
+    def check(self) -> None:
+        require(
+            0 < self.maintenance_margin_bps <= self.initial_margin_bps <= 10_000,
+            "maintenance_margin_bps must be above 0, and initial_margin_bps from that to 10000",
+        )
+
+
+_BRACKETS = tuple(
+    Bracket(up_to=up_to, initial_margin_bps=2 * bps, maintenance_margin_bps=bps)
+    for up_to, bps in [
+        (Decimal(100_000), Decimal(100)),
+        (Decimal(1_000_000), Decimal(200)),
+        (None, Decimal(500)),
+    ]
+)
+
+# The keys that each kind of market takes beyond the common ones, with their defaults.
+_NEEDED = ...
+_CONTRACT: dict[str, object] = {
+    "band_bps": Decimal(500),
+    "index": _NEEDED,
+    "multiplier": Decimal(1),
+    "position_limit": Decimal(10_000_000),
+    "open_interest_cap": Decimal(100_000_000),
+    "slice_notional": Decimal(10_000),
+    "liquidation_fee_bps": Decimal(25),
+}
+_LINEAR = _CONTRACT | {
+    "initial_margin_bps": None,
+    "maintenance_margin_bps": None,
+    "brackets": None,
+    "impact_notional": Decimal(10_000),
+    "daily_settlement": False,
+}
+_DATED: dict[str, object] = {"expiry": _NEEDED, "delivery": "cash"}
+_KEYS: dict[str, dict[str, object]] = {
+    "spot": {"band_bps": Decimal(1000)},
+    "perpetual": _LINEAR
+    | {
+        "funding_interval": "8h",
+        "funding_cap_bps": Decimal(75),
+        "funding_interest_bps": Decimal(0),
+    },
+    "future": _LINEAR | _DATED,
+    "option": _CONTRACT
+    | _DATED
+    | {"strike": _NEEDED, "right": _NEEDED, "style": "european", "volatility": _NEEDED}
+    | {"rate": Decimal(0), "dividend_yield": Decimal(0)},
+}
+_KIND_KEYS = {key: None for keys in _KEYS.values() for key in keys}
+_POSITIVE = (
+    *("multiplier", "position_limit", "open_interest_cap"),
+    *("impact_notional", "slice_notional", "strike"),
+)
+_BOUNDS = {
+    "liquidation_fee_bps": (0, 10_000),
+    "funding_cap_bps": (0, 1000),
+    "funding_interest_bps": (-1000, 1000),
+    "volatility": (Decimal("0.001"), 10),
+    "rate": (-1, 1),
+    "dividend_yield": (-1, 1),
+}
+
+
 class Listing(Input, frozen=True, kw_only=True):
-    """A market's definition."""
+    """A market's definition. A key that its kind does not take is null."""
 
     symbol: Name
-    kind: Literal["spot"] = "spot"
-    base: Name
+    kind: Literal["spot", "perpetual", "future", "option"] = "spot"
+    base: Name | None = None
+    """The asset that a spot market trades, or that a contract delivers."""
     quote: Name
     isin: Annotated[str, Meta(pattern="^[A-Z]{2}[A-Z0-9]{9}[0-9]" + END)] | None = None
     book: BookKind = BookKind.LIT
@@ -129,7 +204,7 @@ class Listing(Input, frozen=True, kw_only=True):
     """By default `board` on a lit book, `odd` on an odd-lot book and `all` on a dark one."""
     maker_fee_bps: Decimal = Decimal(0)
     taker_fee_bps: Decimal = Decimal(0)
-    band_bps: Decimal = Decimal(1000)
+    band_bps: Decimal | None = None
     """How far a buy may be above the reference price, or a sell below it. 0 turns the band off."""
     large_in_scale: Decimal = Decimal(0)
     """The least that a hidden order may be worth."""
@@ -141,11 +216,81 @@ class Listing(Input, frozen=True, kw_only=True):
     schedule: Schedule | None = None
     """Without one, the market is open around the clock."""
 
+    index: Name | None = None
+    multiplier: Decimal | None = None
+    initial_margin_bps: Decimal | None = None
+    maintenance_margin_bps: Decimal | None = None
+    brackets: Annotated[tuple[Bracket, ...], Meta(min_length=1, max_length=MAX_BRACKETS)] | None = (
+        None
+    )
+    position_limit: Decimal | None = None
+    open_interest_cap: Decimal | None = None
+    impact_notional: Decimal | None = None
+    """The mark follows the average price of trading this much."""
+    slice_notional: Decimal | None = None
+    """The least that a liquidation sends at a time."""
+    liquidation_fee_bps: Decimal | None = None
+    daily_settlement: bool | None = None
+    funding_interval: Interval | None = None
+    funding_cap_bps: Decimal | None = None
+    funding_interest_bps: Decimal | None = None
+    expiry: datetime | None = None
+    delivery: Literal["cash", "physical"] | None = None
+    strike: Decimal | None = None
+    right: Literal["call", "put"] | None = None
+    style: Literal["european", "american"] | None = None
+    volatility: Decimal | None = None
+    rate: Decimal | None = None
+    dividend_yield: Decimal | None = None
+
     def check(self) -> None:
+        self._fill_in()
+        self._check_trading()
+        if self.kind != "spot":
+            self._check_contract()
+
+    def _fill_in(self) -> None:
+        keys, kind = _KEYS[self.kind], self.kind
+        for key in _KIND_KEYS:
+            if getattr(self, key) is not None:
+                require(key in keys, f"{kind} markets take no {key}")
+            else:
+                require(keys.get(key) is not _NEEDED, f"{kind} markets need the key {key}")
+                force_setattr(self, key, keys.get(key))
+        if kind == "spot" or self.delivery == "physical":
+            require(self.base is not None, "name the asset that changes hands in base")
+        initial, maintenance = self.initial_margin_bps, self.maintenance_margin_bps
+        if initial is not None and maintenance is not None and self.brackets is None:
+            Bracket(initial_margin_bps=initial, maintenance_margin_bps=maintenance)
+        elif "brackets" in keys:
+            require(
+                initial is None and maintenance is None,
+                "give both initial_margin_bps and maintenance_margin_bps, or brackets",
+            )
+            force_setattr(self, "brackets", self.brackets or _BRACKETS)
+
+    def _check_contract(self) -> None:
+        require(self.settlement == "prefunded", "a contract is margined, and never on credit")
+        require(not self.tick_bands, "a contract has one tick, and no tick_bands")
+        for key in _POSITIVE:
+            require(getattr(self, key) is None or getattr(self, key) > 0, f"{key} must be positive")
+        for key, (least, most) in _BOUNDS.items():
+            value = getattr(self, key)
+            require(value is None or least <= value <= most, f"{key} must be {least} to {most}")
+        require(_divides(self.tick, self.strike or self.tick), "strike must be a whole tick")
+        require(not (self.expiry and self.expiry.microsecond), "expiry must be a whole second")
+        *inner, last = [bracket.up_to for bracket in self.brackets or ()] or [None]
+        require(
+            last is None
+            and all(low < high for low, high in pairwise([0, *(e or 0 for e in inner)])),
+            "each bracket needs a higher up_to than the one before, and the last has none",
+        )
+
+    def _check_trading(self) -> None:
         maker, taker = self.maker_fee_bps, self.taker_fee_bps
         require(self.base != self.quote, "base and quote must be different assets")
         require(self.tick > 0 and self.step > 0, "tick and step must be positive")
-        require(self.band_bps >= 0, "band_bps cannot be negative")
+        require((self.band_bps or 0) >= 0, "band_bps cannot be negative")
         require(self.large_in_scale >= 0, "large_in_scale cannot be negative")
         require(0 <= taker <= 10_000, "taker_fee_bps must be from 0 to 10000")
         require(maker <= 10_000, "maker_fee_bps must be at most 10000")
@@ -225,6 +370,10 @@ class Limit(Input, frozen=True, kw_only=True):
     """Requests a second, in any currency."""
     burst: Annotated[int, Meta(ge=1, le=1_000_000_000)] | None = None
     """By default twice the rate."""
+    delta_notional: Decimal | None = None
+    gamma: Decimal | None = None
+    vega: Decimal | None = None
+    """These three bound each account's net exposure to each index, in either direction."""
     enabled: bool = True
 
     def check(self) -> None:
@@ -234,6 +383,10 @@ class Limit(Input, frozen=True, kw_only=True):
             require(self.id is not None, f"a {self.scope} limit needs the {self.scope}'s id")
         require(self.notional >= 0, "notional cannot be negative")
         require((self.order_notional or 0) >= 0, "order_notional cannot be negative")
+        require(
+            min(self.delta_notional or 0, self.gamma or 0, self.vega or 0) >= 0,
+            "a limit on a Greek cannot be negative",
+        )
         require(self.burst is None or self.rate is not None, "burst needs a rate")
 
     @property

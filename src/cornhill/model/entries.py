@@ -7,7 +7,18 @@ from msgspec import Raw, Struct
 from cornhill.model import records
 from cornhill.model.commands import Command
 from cornhill.model.definition import Definition
-from cornhill.model.events import Balance, Deleted, Order, Rejected, Spent, Trade, Unchanged
+from cornhill.model.events import (
+    Balance,
+    Deleted,
+    Order,
+    Payment,
+    Position,
+    Rejected,
+    Spent,
+    Trade,
+    Unchanged,
+)
+from cornhill.model.margin import MarginRecord, MarginReport
 from cornhill.model.policies import PolicyRecord
 from cornhill.model.sources import Feed, Index
 
@@ -21,6 +32,8 @@ Event = (
     | Trade
     | Balance
     | Spent
+    | Position
+    | Payment
     | Rejected
     | Unchanged
     | Deleted
@@ -28,6 +41,8 @@ Event = (
     | Feed
     | Index
     | PolicyRecord
+    | MarginRecord
+    | MarginReport
     | records.AccountOwner
     | records.ApiKey
     | records.Transfer

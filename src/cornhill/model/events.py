@@ -11,12 +11,18 @@ from mypy_extensions import mypyc_attr
 from cornhill.model.codes import Code
 from cornhill.model.message import Message
 from cornhill.model.orders import Place
-from cornhill.model.terms import Reason, Side, Status
+from cornhill.model.terms import PostingKind, Reason, Side, Status
 
 FEES: Final = "fees"
 """The account that collects fees and pays rebates."""
 OUTSIDE: Final = "outside"
 """The other side of every transfer, so that each asset's balances sum to zero."""
+CLEARING: Final = "clearing"
+"""The other side of gains and losses on contracts. It holds what is yet to be realized."""
+INSURANCE: Final = "insurance"
+"""The fund that pays for deficits. It is never negative."""
+DEBT: Final = "debt"
+"""Pays the deficits that the fund cannot: its negative balance is what the venue owes."""
 
 
 @final
@@ -185,6 +191,55 @@ class Balance(Message):
         self.asset = asset
         self.total = total
         self.credit = credit
+
+
+@final
+@mypyc_attr(acyclic=True)
+class Position(Message):
+    """Signed lots, long being positive, their signed cost, and the gain realized since it opened.
+
+    One that ends a command flat is then deleted.
+    """
+
+    FIELDS: ClassVar[dict[str, Any]] = {
+        "account": str,
+        "symbol": str,
+        "lots": int,
+        "cost": int,
+        "realized": int,
+    }
+
+    def __init__(self, account: str, symbol: str, lots: int, cost: int, realized: int) -> None:
+        self.account = account
+        self.symbol = symbol
+        self.lots = lots
+        self.cost = cost
+        self.realized = realized
+
+
+@final
+@mypyc_attr(acyclic=True)
+class Payment(Message):
+    """A report: a positive amount moved between two of the ledger's owners, for a contract."""
+
+    FIELDS: ClassVar[dict[str, Any]] = {
+        "payer": str,
+        "payee": str,
+        "asset": str,
+        "amount": int,
+        "kind": PostingKind,
+        "symbol": str,
+    }
+
+    def __init__(
+        self, payer: str, payee: str, asset: str, amount: int, kind: PostingKind, symbol: str
+    ) -> None:
+        self.payer = payer
+        self.payee = payee
+        self.asset = asset
+        self.amount = amount
+        self.kind = kind
+        self.symbol = symbol  # or empty, for a whole wallet's deficit
 
 
 @final

@@ -1,18 +1,11 @@
-"""Double entry: how a trade or a transfer reads as postings that sum to zero in each asset."""
+"""Double entry: how money that moved reads as postings that sum to zero in each asset."""
 
-from enum import StrEnum
 from typing import NamedTuple
 
-from cornhill.model.events import FEES, OUTSIDE, Trade
+from cornhill.model.events import FEES, OUTSIDE, Payment, Trade
 from cornhill.model.market import Market
 from cornhill.model.records import Transfer
-from cornhill.model.terms import Side
-
-
-class PostingKind(StrEnum):
-    TRADE = "trade"
-    FEE = "fee"
-    TRANSFER = "transfer"
+from cornhill.model.terms import PostingKind, Side
 
 
 class Posting(NamedTuple):
@@ -25,6 +18,9 @@ class Posting(NamedTuple):
 
 
 def trade_postings(trade: Trade, market: Market) -> list[Posting]:
+    """A contract's trade has none: payments of their own follow it."""
+    if market.is_contract:
+        return []
     buyer, seller = trade.taker_account, trade.maker_account
     if trade.taker_side is not Side.BUY:
         buyer, seller = seller, buyer
@@ -40,6 +36,10 @@ def trade_postings(trade: Trade, market: Market) -> list[Posting]:
 def transfer_postings(transfer: Transfer) -> list[Posting]:
     account, asset, amount = transfer.account, transfer.asset, transfer.amount
     return _payment(OUTSIDE, account, asset, amount, PostingKind.TRANSFER)
+
+
+def payment_postings(payment: Payment) -> list[Posting]:
+    return _payment(payment.payer, payment.payee, payment.asset, payment.amount, payment.kind)
 
 
 def _payment(payer: str, payee: str, asset: str, amount: int, kind: PostingKind) -> list[Posting]:

@@ -35,7 +35,10 @@ def smallest_unit(asset: Asset) -> Unit:
 @mypyc_attr(acyclic=True)
 class Market:
     def __init__(self, listing: Listing, base: Asset, quote: Asset) -> None:
-        """Raises `CornhillError` if a trade could need a fraction of either asset's unit."""
+        """Raises `CornhillError` if a trade could need a fraction of either asset's unit.
+
+        A contract that delivers nothing has its quote asset as `base`: see `asset_names`.
+        """
         tick, step = Fraction(listing.tick), Fraction(listing.step)
         self.listing = listing
         self.symbol = listing.symbol
@@ -45,9 +48,18 @@ class Market:
         self.lot = Unit(step)
         self.base_unit = smallest_unit(base)
         self.quote_unit = smallest_unit(quote)
-        self.lot_size = _whole(listing, step, base, f"a step of {plain(listing.step)}")
-        self.tick_value = _whole(
-            listing, tick * step, quote, f"{plain(listing.tick)} times {plain(listing.step)}"
+        self.is_contract = listing.kind != "spot"
+        self.size = step * Fraction(listing.multiplier or 1)  # of one lot, in the underlying
+        size = plain(listing.step)
+        if listing.multiplier not in (None, 1):
+            size += f" times {listing.multiplier:f}"
+        self.lot_size = 0  # the same in the base asset's smallest unit, if that changes hands
+        if not self.is_contract or listing.delivery == "physical":
+            self.lot_size = whole_units(
+                listing, self.size, base.decimals, f"a step of {size}", base.name
+            )
+        self.tick_value = whole_units(
+            listing, tick * self.size, quote.decimals, f"{listing.tick:f} times {size}", quote.name
         )
         self.max_lots = 0  # no maximum
         if listing.max_quantity is not None:
@@ -94,9 +106,9 @@ class Market:
         """The most that one lot of this value can cost: of the quote to buy, of the base to sell.
 
         Each lot may fill alone and have its own fee rounded up. A seller's fee comes out of the
-        proceeds. A credit market holds nothing.
+        proceeds. A credit market holds nothing, and neither does a contract.
         """
-        if self.is_credit:
+        if self.is_credit or self.is_contract:
             return 0
         if side is not Side.BUY:
             return self.lot_size
@@ -111,12 +123,17 @@ class Market:
         return _count(self.lot, quantity, "quantity")
 
 
-def _whole(listing: Listing, amount: Fraction, asset: Asset, what: str) -> int:
-    units: Fraction = amount * 10**asset.decimals
+def asset_names(listing: Listing) -> tuple[str, str]:
+    """The base and the quote that its `Market` takes."""
+    return listing.base or listing.quote, listing.quote
+
+
+def whole_units(listing: Listing, amount: Fraction, decimals: int, what: str, of: str) -> int:
+    units: Fraction = amount * 10**decimals
     if units.denominator != 1:
         raise CornhillError(
-            f"{listing.symbol}: {what} is finer than the {asset.decimals} decimals of "
-            f"{asset.name}. Use a larger tick or step, or an asset with more decimals."
+            f"{listing.symbol}: {what} is finer than the {decimals} decimals of {of}. "
+            "Use a larger tick or step, or an asset with more decimals."
         )
     return units.numerator
 

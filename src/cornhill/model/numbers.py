@@ -36,9 +36,20 @@ def product(large: int, small: int) -> int:
     Compiled code multiplies through Python's big integers once a factor passes 2**30, as most
     sums of money do. Where the result provably fits a machine word, this skips that detour.
     """
-    if 0 <= small < 1 << 16 and 0 <= large < 1 << 46:
+    if -(1 << 16) < small < 1 << 16 and -(1 << 46) < large < 1 << 46:
         return int(i64(large) * i64(small))
     return large * small
+
+
+def half_even(dividend: int, divisor: int) -> int:
+    """The quotient by a positive divisor, rounded to the nearest; a tie goes to the even one."""
+    quotient, remainder = divmod(2 * dividend + divisor, 2 * divisor)
+    return quotient - 1 if remainder == 0 and quotient % 2 else quotient
+
+
+def divided_up(dividend: int, divisor: int) -> int:
+    """The quotient, toward plus infinity."""
+    return -(-dividend // divisor)
 
 
 @final
@@ -86,7 +97,7 @@ class Unit:
 class Rate:
     """A share of an amount, given in basis points."""
 
-    def __init__(self, bps: Decimal) -> None:
+    def __init__(self, bps: Decimal | Fraction) -> None:
         share = Fraction(bps) / 10_000
         self.numerator = share.numerator
         self.denominator = share.denominator

@@ -66,6 +66,14 @@ class Place(Message):
         tif = self.time_in_force
         return tif is TimeInForce.IOC or tif is TimeInForce.FOK or self.type is OrderType.MARKET
 
+    @property
+    def is_reduce_only(self) -> bool:
+        return self.shape is not None and self.shape.reduce_only
+
+    @property
+    def is_liquidation(self) -> bool:
+        return self.shape is not None and self.shape.liquidation != ""
+
     def repeats(self, original: "Place") -> bool:
         """Whether this is a retry of `original`, which may have come by another connection."""
         return all(

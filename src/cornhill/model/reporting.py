@@ -74,6 +74,8 @@ def _add_shape(report: OrderReport, order: Order, shape: Shape, market: Market) 
     report.hidden = shape.hidden
     report.cross_type = shape.cross_type
     report.counterparty = shape.counterparty
+    report.reduce_only = shape.reduce_only
+    report.liquidation = shape.liquidation or None
     if order.expire_ns:
         report.expire_at = to_text(order.expire_ns)
     if shape.display_lots is not None:

@@ -46,6 +46,8 @@ class OrderReport(Struct, gc=False, omit_defaults=True):
     pegged_price: str | None = None
     cross_type: str | None = None
     counterparty: str | None = None
+    reduce_only: bool = False
+    liquidation: str | None = None
 
 
 class FillReport(Struct, gc=False):

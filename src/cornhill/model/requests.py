@@ -42,6 +42,7 @@ class ShapeRequest(Struct, kw_only=True, forbid_unknown_fields=True, gc=False):
     regulation_tag: Word | None = None
     isin: Word | None = None
     currency: Word | None = None
+    reduce_only: bool = False
 
 
 class OrderRequest(ShapeRequest, kw_only=True):

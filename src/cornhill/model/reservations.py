@@ -24,6 +24,8 @@ def reserved_by(order: Order) -> int:
 
 def movement(before: Order | None, after: Order, market: Market) -> Movement:
     """`before` is the order's previous record, if it had one."""
+    if after.terms.is_reduce_only:  # it needs no credit
+        return Movement(0, 0, 0)
     had = 0 if before is None else reserved_by(before)
     converted = after.filled_value - (0 if before is None else before.filled_value)
     needed = converted + reserved_by(after)

@@ -27,6 +27,9 @@ class Shape(Struct, frozen=True, omit_defaults=True, gc=False, kw_only=True):
     regulation_tag: str | None = None
     isin: str | None = None
     currency: str | None = None
+    reduce_only: bool = False
+    liquidation: str = ""
+    """The plan and the attempt, as `PLAN-ATTEMPT`, if the exchange sent the order to liquidate."""
     off_grid_price: str = ""
     """A price as it was written, when no whole number of pips can hold it."""
     off_grid_quantity: str = ""

@@ -86,6 +86,28 @@ class Reason(StrEnum):
     DISCONNECTED = "disconnected"
     DEAD_MAN = "dead_man"
     CLEARED = "cleared"
+    REDUCE_ONLY = "reduce_only"
+    MARGIN = "margin"
+    OPEN_INTEREST = "open_interest"
+    LIQUIDATION = "liquidation"
+    CONTRACT_EXPIRED = "contract_expired"
+    SPLIT = "split"
+
+
+class PostingKind(StrEnum):
+    """Why money moved."""
+
+    TRADE = "trade"
+    FEE = "fee"
+    TRANSFER = "transfer"
+    PREMIUM = "premium"
+    REALIZED = "realized"
+    FUNDING = "funding"
+    SETTLEMENT = "settlement"
+    DELIVERY = "delivery"
+    MARGIN = "margin"
+    LIQUIDATION_FEE = "liquidation_fee"
+    INSURANCE = "insurance"
 
 
 class Phase(StrEnum):

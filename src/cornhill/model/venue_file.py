@@ -12,6 +12,7 @@ import msgspec
 from cornhill.model.commands import Define
 from cornhill.model.definition import (
     Asset,
+    Bracket,
     Connection,
     Customer,
     Limit,
@@ -40,6 +41,7 @@ _SECTIONS = (
 _NESTED: dict[str, type[Input]] = {
     "schedule": Schedule,
     "tick_bands": TickBand,
+    "brackets": Bracket,
     "retransmission": Retransmission,
     "constituents": Constituent,
 }

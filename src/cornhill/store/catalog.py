@@ -5,7 +5,7 @@ from typing import cast, final
 from cornhill.model.codec import decode_event
 from cornhill.model.definition import Asset, Listing
 from cornhill.model.entries import Change
-from cornhill.model.market import Market
+from cornhill.model.market import Market, asset_names
 
 
 @final
@@ -24,6 +24,6 @@ class Catalog:
         market = self._markets.get(symbol)
         if market is None:
             listing = cast(Listing, decode_event(self._definitions["market", symbol]))
-            market = Market(listing, self.asset(listing.base), self.asset(listing.quote))
+            market = Market(listing, *map(self.asset, asset_names(listing)))
             self._markets[symbol] = market
         return market

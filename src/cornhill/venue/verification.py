@@ -10,11 +10,11 @@ from cornhill.journal.fold import Fold
 from cornhill.journal.frames import Frame
 from cornhill.journal.reader import audit_frames
 from cornhill.journal.snapshots import Snapshot, open_snapshots
-from cornhill.model.codec import decode_batch, decode_entry, decode_event, deletion
+from cornhill.model.codec import decode_batch, decode_entry, decode_event, deletion, is_record
 from cornhill.model.entries import RULES, Change, Entry, Event
 from cornhill.model.errors import CornhillError
-from cornhill.model.events import Balance, Deleted, Rejected, Unchanged
-from cornhill.model.records import Audit, Counters, FeedPosition
+from cornhill.model.events import Balance, Deleted
+from cornhill.model.records import Counters, FeedPosition
 from cornhill.venue.recovery import recover
 
 
@@ -124,9 +124,10 @@ class _Audit:
 def _check_keys(changes: list[Change], events: list[Event]) -> None:
     """Recovery goes by keys alone, so a right record under a wrong key would change the state."""
     for change, event in zip(changes, events, strict=True):
-        key = None
-        if not isinstance(event, Rejected | Unchanged | Audit):
-            key = event.key if isinstance(event, Deleted) else deletion(event).key
+        if isinstance(event, Deleted):
+            key: str | None = event.key
+        else:
+            key = deletion(event).key if is_record(event) else None
         _require(change.key == key, f"a {change.kind} is stored under {change.key}, not {key}")
 
 

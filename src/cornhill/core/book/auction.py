@@ -10,6 +10,7 @@ from cornhill.core.book.ladder import Ladder
 from cornhill.core.book.self_trade import prevent_self_trade
 from cornhill.core.book.working import Working
 from cornhill.core.ledger.settlement import settle
+from cornhill.core.margin.fills import vet
 from cornhill.core.step import Step
 from cornhill.model.terms import Side, Status
 
@@ -56,21 +57,31 @@ def _key(working: Working) -> int:
 
 
 def uncross(step: Step, book: Book) -> None:
-    price = auction_pips(book)
+    """A contract's order that cannot bear its fill is cancelled, which may take another round."""
+    while price := auction_pips(book):
+        _trade_at(step, book, price)
+    for level in (book.bids.best, book.asks.best):
+        if level is not None and level.is_displayed and level.front().order.shown_lots == 0:
+            level.front().refill(step)
+
+
+def _trade_at(step: Step, book: Book, price: int) -> None:
     while (bid := book.bids.best_within(price)) and (ask := book.asks.best_within(price)):
         earlier, later = bid.front(), ask.front()
         if earlier.order.rank > later.order.rank:
             earlier, later = later, earlier
         lots = min(later.revise(step).remaining_lots, earlier.revise(step).remaining_lots)
+        if book.market.is_contract:
+            verdict = vet(step.time_ns, later, earlier, price, lots)
+            if not isinstance(verdict, int):
+                verdict.working.cancel(step, verdict.reason)
+                continue
+            lots = verdict
         earlier.release(lots)
         later.release(lots)
         settle(step, later, earlier, price, lots)
         _after_fill(step, earlier, lots)
         _after_fill(step, later, lots)
-
-    for level in (book.bids.best, book.asks.best):
-        if level is not None and level.is_displayed and level.front().order.shown_lots == 0:
-            level.front().refill(step)
 
 
 def _after_fill(step: Step, working: Working, lots: int) -> None:

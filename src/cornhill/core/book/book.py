@@ -23,6 +23,8 @@ class Book:
         self.is_open = False  # for continuous trading
         self.last_trade: Trade | None = None
         self.reference_pips = 0  # what the band is measured from, if there is anything
+        self.mark_pips = 0  # a contract's, which is then its reference
+        self.band_base_pips = 0  # what the band is a share of, if not of the reference
         self.floor_pips = self.ceiling_pips = 0  # the band's edges, or 0
         self.state = MarketState(market.symbol, Phase.CLOSED, Phase.CLOSED)
         self.outside: OutsideQuote | None = None
@@ -48,13 +50,18 @@ class Book:
         self.is_open = state.trading is Phase.OPEN
         self.pegged_to = None
         self.own_best.clear()
-        trade = self.last_trade
+        self.set_mark(self.mark_pips, self.band_base_pips)
+
+    def set_mark(self, mark_pips: int, band_base_pips: int) -> None:
+        self.mark_pips, self.band_base_pips = mark_pips, band_base_pips
+        trade, state = self.last_trade, self.state
         is_newer = trade is not None and trade.id > state.close_trade_id
-        self._set_reference(trade.price_pips if trade and is_newer else state.close_pips)
+        traded_pips = trade.price_pips if trade and is_newer else state.close_pips
+        self._set_reference(mark_pips or traded_pips)
 
     def set_last_trade(self, trade: Trade) -> None:
         self.last_trade = trade
-        if trade.price_pips != self.reference_pips:
+        if trade.price_pips != self.reference_pips and not self.mark_pips:
             self._set_reference(trade.price_pips)
 
     def set_market(self, market: Market) -> None:
@@ -71,7 +78,7 @@ class Book:
         band = self.market.band
         if band is None:
             return 0
-        width = band.rounded_down(reference_pips)
+        width = band.rounded_down(self.band_base_pips or reference_pips)
         return reference_pips + width if side is Side.BUY else max(reference_pips - width, 0)
 
     def outside_pips(self, side: Side) -> int:

@@ -10,7 +10,9 @@ from cornhill.core.book.self_trade import prevent_self_trade
 from cornhill.core.book.sweep import sweep
 from cornhill.core.book.working import Working
 from cornhill.core.ledger.settlement import settle
+from cornhill.core.margin.fills import rehearse, vet
 from cornhill.core.step import Step
+from cornhill.model.errors import ensure
 from cornhill.model.terms import Protection, Reason, Status, TimeInForce
 
 SLICED_EVENTS: Final = 10_000
@@ -26,6 +28,9 @@ def execute(step: Step, taker: Working) -> None:
     terms = order.terms
     limit = limit_pips(book, order)
 
+    if terms.time_in_force is TimeInForce.FOK and book.market.is_contract:
+        _fill_or_kill(step, taker, limit)
+        return
     if terms.time_in_force is TimeInForce.FOK:
         possible = sweep(book, order, limit)
         if possible.lots < order.remaining_lots:
@@ -36,7 +41,8 @@ def execute(step: Step, taker: Working) -> None:
     opposite = book.opposite(terms.side)
     if terms.shape is not None and terms.shape.bypass:
         for maker, lots in sweep(book, order, limit).met:
-            _meet(step, taker, maker, lots)
+            if order.is_working:
+                _meet(step, taker, maker, lots)
     else:
         last_rank = step.rank
         while order.is_working and (level := opposite.best_within(limit)) is not None:
@@ -52,12 +58,34 @@ def execute(step: Step, taker: Working) -> None:
         _leave_remainder(step, taker, limit)
 
 
+def _fill_or_kill(step: Step, taker: Working, limit: int) -> None:
+    """In a contract any fill may be refused, so it makes exactly those of its dry run."""
+    rehearsed = rehearse(step.time_ns, taker, limit)
+    if isinstance(rehearsed, list):
+        for maker, lots in rehearsed:
+            _meet(step, taker, maker, lots)
+        ensure(not taker.order.is_working, "a dry run is exact")
+    else:
+        taker.finish(step, Status.CANCELLED, rehearsed)
+
+
 def _meet(step: Step, taker: Working, maker: Working, offered_lots: int) -> None:
     if maker.seat.account is taker.seat.account:
         prevent_self_trade(step, taker, maker)
         return
-    incoming, resting = taker.order, maker.revise(step)
+    incoming = taker.order
     lots = min(incoming.remaining_lots, offered_lots)
+    if taker.seat.holding is not None:
+        verdict = vet(step.time_ns, taker, maker, maker.order.book_pips, lots)
+        if isinstance(verdict, int):
+            lots = verdict
+        elif verdict.working is maker:
+            maker.cancel(step, verdict.reason)
+            return
+        else:
+            taker.finish(step, Status.CANCELLED, verdict.reason)
+            return
+    resting = maker.revise(step)
     maker.release(lots)
     settle(step, taker, maker, resting.book_pips, lots)
     if resting.remaining_lots == 0:
@@ -82,7 +110,7 @@ def _leave_remainder(step: Step, taker: Working, limit: int) -> None:
         price := inside_outside_pips(book, terms.side)
     ):
         order.price_pips = price
-        order.lot_credit = book.market.lot_value(price)
+        order.lot_credit = 0 if terms.is_reduce_only else book.market.lot_value(price)
         order.lot_hold = book.market.lot_hold(terms.side, order.lot_credit)
         taker.rest(step, price)
     else:

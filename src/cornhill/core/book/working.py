@@ -1,7 +1,7 @@
 """A working order's life: it waits or rests, loses quantity and finishes.
 
-Between `enter` and `leave` an order holds its funds, its credit and an open-order slot. Every way
-out leads through `leave`, so every one releases them.
+Between `enter` and `leave` an order holds its funds or margin, its credit and an open-order
+slot. Every way out leads through `leave`, so every one releases them.
 """
 
 from typing import final
@@ -12,6 +12,7 @@ from cornhill.core.accounts import Account
 from cornhill.core.book.book import Book
 from cornhill.core.book.ladder import Level
 from cornhill.core.ledger.balances import Purse
+from cornhill.core.margin.wallets import Holding
 from cornhill.core.risk.credit import Line
 from cornhill.core.step import Step
 from cornhill.model.codes import Code
@@ -34,6 +35,7 @@ class Seat:
         self.base = base
         self.quote = quote
         self.line = line
+        self.holding: Holding | None = None  # in a contract
         self.cleared = -1  # the `State.revision` at which its standing was last found good
 
     def purse(self, side: Side) -> Purse:
@@ -52,11 +54,24 @@ class Working:
         self.level: Level | None = None
         self.previous: Working | None = None
         self.next: Working | None = None
+        self.margined_lots = 0  # what its holding counts of it
+
+    @property
+    def holding(self) -> Holding:
+        """Of an order in a contract."""
+        assert self.seat.holding is not None
+        return self.seat.holding
+
+    def signed(self, lots: int) -> int:
+        """Positive for a buy."""
+        return lots if self.order.terms.side is Side.BUY else -lots
 
     def admit(self, step: Step) -> None:
         """Become one of the account's orders."""
         order, book = self.order, self.seat.book
         self.seat.account.admit(self)
+        if self.seat.holding is not None:
+            self.seat.holding.admit(self)
         if order.terms.shape is not None:
             step.shaped_orders += 1
             if order.terms.type is OrderType.PEGGED:
@@ -92,8 +107,7 @@ class Working:
         elif order.status is Status.WAITING:
             assert terms.shape is not None
             seat.book.stops(terms.side).append(self, terms.shape.trigger_pips or 0, True)
-        seat.purse(terms.side).held += product(order.lot_hold, lots)
-        seat.line.reserve(product(order.lot_credit, lots), 1)
+        self._reserve(lots, 1)
 
     def leave(self) -> None:
         order, book = self.order, self.seat.book
@@ -105,9 +119,15 @@ class Working:
 
     def release(self, lots: int, orders: int = 0) -> None:
         """Free the funds and credit of lots that are about to fill or vanish."""
+        self._reserve(-lots, -orders)
+
+    def _reserve(self, lots: int, orders: int) -> None:
         order, seat = self.order, self.seat
-        seat.purse(order.terms.side).held -= product(order.lot_hold, lots)
-        seat.line.reserve(-product(order.lot_credit, lots), -orders)
+        if seat.holding is None:
+            seat.purse(order.terms.side).hold(product(order.lot_hold, lots))
+        else:
+            seat.holding.add(self, lots)
+        seat.line.reserve(product(order.lot_credit, lots), orders)
 
     def reduce(self, step: Step, lots: int) -> None:
         """Lose some of what remains, keeping its place. An iceberg loses its reserve first."""
@@ -128,6 +148,8 @@ class Working:
         order.reason = reason
         order.lot_hold = order.lot_credit = order.book_pips = order.shown_lots = 0
         self.seat.account.retire(step, order)
+        if self.seat.holding is not None:
+            self.seat.holding.retire(order)
         if order.terms.shape is not None:
             step.shaped_orders -= 1
             self.seat.book.pegs.pop(order.id, None)

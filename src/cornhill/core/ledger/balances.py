@@ -1,15 +1,18 @@
 """Who owns what. Money only ever moves from one purse to another, so each asset sums to zero.
 
-Only `OUTSIDE` has negative cash, and no account holds more cash than it has.
+Only the venue's own counter-accounts and margined wallets can have negative free cash.
 """
 
-from typing import final
+from typing import TYPE_CHECKING, final
 
 from mypy_extensions import mypyc_attr
 
 from cornhill.core.step import Step
 from cornhill.model.errors import ensure
-from cornhill.model.events import OUTSIDE, Balance
+from cornhill.model.events import CLEARING, DEBT, OUTSIDE, Balance
+
+if TYPE_CHECKING:
+    from cornhill.core.margin.wallets import Wallet
 
 
 @final
@@ -23,10 +26,18 @@ class Purse:
         self.credit = 0  # see `Balance`
         self.balance = Balance(account, asset, 0)  # the same, as a record
         self.sequence = 0  # of the command that made `balance`
+        self.wallet: Wallet | None = None  # once this cash may back contracts
+        self.may_owe = account in (OUTSIDE, CLEARING, DEBT)
 
     @property
     def free(self) -> int:
         return self.cash - self.held
+
+    def hold(self, amount: int) -> None:
+        """A negative amount releases."""
+        self.held += amount
+        if self.wallet is not None:
+            self.wallet.touch()
 
     def add(self, step: Step, cash: int, credit: int) -> None:
         self.cash += cash
@@ -37,6 +48,8 @@ class Purse:
             step.events.append(self.balance)
         self.balance.total = self.cash + self.credit
         self.balance.credit = self.credit
+        if self.wallet is not None:
+            self.wallet.touch()
 
 
 def pay(step: Step, payer: Purse, payee: Purse, amount: int, on_credit: bool = False) -> None:
@@ -49,7 +62,8 @@ def pay(step: Step, payer: Purse, payee: Purse, amount: int, on_credit: bool = F
     elif amount > 0:
         payer.add(step, -amount, 0)
         payee.add(step, amount, 0)
-        ensure(payer.free >= 0 or payer.balance.account == OUTSIDE, "only free funds are spent")
+        is_allowed = payer.free >= 0 or payer.may_owe or payer.wallet is not None
+        ensure(is_allowed, "only free funds are spent")
 
 
 @final

@@ -2,10 +2,12 @@
 
 from cornhill.core.book.working import Working
 from cornhill.core.ledger.balances import pay
+from cornhill.core.margin import positions
 from cornhill.core.step import Step
 from cornhill.model.events import Order, Trade
+from cornhill.model.market import Market
 from cornhill.model.numbers import Rate, product
-from cornhill.model.terms import Side
+from cornhill.model.terms import PostingKind, Side
 
 
 def settle(step: Step, taker: Working, maker: Working, price_pips: int, lots: int) -> None:
@@ -13,8 +15,7 @@ def settle(step: Step, taker: Working, maker: Working, price_pips: int, lots: in
     incoming, resting, book = taker.order, maker.order, taker.seat.book
     market = book.market
     value = product(market.lot_value(price_pips), lots)
-    taker_fee = _fee(incoming, market.taker_fee, value, lots)
-    maker_fee = max(_fee(resting, market.maker_fee, value, lots), -taker_fee)
+    taker_fee, maker_fee = fees(incoming, resting, market, value, lots)
     is_buy = incoming.terms.side is Side.BUY
 
     step.trade_id += 1
@@ -36,13 +37,30 @@ def settle(step: Step, taker: Working, maker: Working, price_pips: int, lots: in
     step.events.append(trade)
     book.set_last_trade(trade)
 
-    buyer, seller = (taker.seat, maker.seat) if is_buy else (maker.seat, taker.seat)
-    pay(step, seller.base, buyer.base, product(market.lot_size, lots), market.is_credit)
-    pay(step, buyer.quote, seller.quote, value, market.is_credit)
-    pay(step, taker.seat.quote, book.fees, taker_fee, market.is_credit)
-    pay(step, maker.seat.quote, book.fees, maker_fee, market.is_credit)
+    if market.is_contract:
+        _clear(step, taker, trade, taker_fee)
+        _clear(step, maker, trade, maker_fee)
+    else:
+        buyer, seller = (taker.seat, maker.seat) if is_buy else (maker.seat, taker.seat)
+        pay(step, seller.base, buyer.base, product(market.lot_size, lots), market.is_credit)
+        pay(step, buyer.quote, seller.quote, value, market.is_credit)
+        pay(step, taker.seat.quote, book.fees, taker_fee, market.is_credit)
+        pay(step, maker.seat.quote, book.fees, maker_fee, market.is_credit)
     _fill(step, taker, trade, taker_fee)
     _fill(step, maker, trade, maker_fee)
+
+
+def _clear(step: Step, working: Working, trade: Trade, fee: int) -> None:
+    holding, book = working.holding, working.seat.book
+    lot_value = book.market.lot_value(trade.price_pips)
+    positions.fill(step, holding, working.signed(trade.quantity_lots), lot_value)
+    positions.post(step, holding.wallet.purse, book.fees, fee, PostingKind.FEE, trade.symbol)
+
+
+def fees(taker: Order, maker: Order, market: Market, value: int, lots: int) -> tuple[int, int]:
+    """A rebate never exceeds the taker's fee, and a liquidation pays none."""
+    taker_fee = 0 if taker.terms.is_liquidation else _fee(taker, market.taker_fee, value, lots)
+    return taker_fee, max(_fee(maker, market.maker_fee, value, lots), -taker_fee)
 
 
 def _fee(order: Order, rate: Rate, value: int, lots: int) -> int:
@@ -58,4 +76,5 @@ def _fill(step: Step, working: Working, trade: Trade, fee: int) -> None:
     order.filled_lots += trade.quantity_lots
     order.filled_value += trade.value
     order.fees += fee
-    working.seat.line.spend(step, trade.value)
+    if not order.terms.is_reduce_only:
+        working.seat.line.spend(step, trade.value)

@@ -1,11 +1,13 @@
 """Deposits and withdrawals. An id moves money once, however often it is sent."""
 
 from cornhill.core.ledger.balances import pay
+from cornhill.core.margin import insurance
 from cornhill.core.risk.debts import repay
+from cornhill.core.risk.funding import spendable
 from cornhill.core.state import State
 from cornhill.model.codes import Code
 from cornhill.model.commands import MoveFunds
-from cornhill.model.events import OUTSIDE, Rejected
+from cornhill.model.events import CLEARING, INSURANCE, OUTSIDE, Rejected
 from cornhill.model.market import smallest_unit
 from cornhill.model.records import Transfer
 
@@ -20,11 +22,11 @@ def move_funds(state: State, command: MoveFunds) -> Rejected | None:
     asset = state.assets.get(command.asset)
     if asset is None:
         return Rejected(Code.WRONG_SETTING, f"there is no asset {command.asset}")
-    if amount == 0 or account == OUTSIDE:
+    if amount == 0 or account in (OUTSIDE, CLEARING):
         return Rejected(Code.WRONG_QUANTITY, "this transfer would move nothing")
     purse = state.ledger.purse(account, asset.name)
-    available = purse.free + max(purse.credit, 0)
-    if -amount > available:
+    available = spendable(purse, state.step.time_ns) + max(purse.credit, 0)
+    if -amount > max(available, 0):
         unit = smallest_unit(asset)
         return Rejected(
             Code.INSUFFICIENT_FUNDS,
@@ -42,4 +44,6 @@ def move_funds(state: State, command: MoveFunds) -> Rejected | None:
     pay(step, outside, purse, amount - settled)
     if amount > 0:
         repay(state, account, asset.name, amount)
+    if account == INSURANCE:
+        insurance.count_transfer(state, asset.name, amount)
     return None

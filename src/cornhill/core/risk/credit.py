@@ -28,6 +28,11 @@ class Cap:
         self.notional: int = Fraction(limit.notional) // unit
         self.order_notional: int = Fraction(one_order) // unit
         self.open_orders = limit.open_orders
+        self.greeks: list[tuple[int, int]] = [  # each one's number, and its limit in 10^-36
+            (number, Fraction(most) * 10**36 // 1)
+            for number, most in enumerate((limit.delta_notional, limit.gamma, limit.vega))
+            if most is not None
+        ]
 
 
 @final

@@ -1,9 +1,11 @@
-"""The gate's last rows: an order's worst case must fit every limit, and its owner's free funds."""
+"""The gate's last rows: an order's worst case must fit every limit, and its funds or margin."""
 
 from cornhill.core.book.book import Book
 from cornhill.core.book.prices import inside_outside_pips, limit_pips, locks_outside
 from cornhill.core.book.sweep import sweep
 from cornhill.core.book.working import Seat
+from cornhill.core.ledger.balances import Purse
+from cornhill.core.risk import greeks, margin
 from cornhill.core.risk.credit import Usage
 from cornhill.core.state import State
 from cornhill.model.codes import Code
@@ -19,7 +21,18 @@ def check(state: State, seat: Seat, order: Order, before: Order | None) -> Rejec
 
     A waiting stop must fit now, but reserves nothing until it triggers and is checked again.
     """
-    book, terms, lots = seat.book, order.terms, order.remaining_lots
+    book, terms, lots, holding = seat.book, order.terms, order.remaining_lots, seat.holding
+    if seat.account.plans:
+        return Rejected(Code.IN_LIQUIDATION, "the account is being liquidated")
+    if holding is not None and (rejected := margin.check_contract(holding, order)):
+        return rejected
+    if holding is not None and terms.is_reduce_only:  # it needs an open-order slot, and no credit
+        return (
+            _check_limits(state, seat, order, 0, before)
+            or margin.check_reduce_only(holding, order)
+            or greeks.check(state, seat.line, holding, order, before)
+        )
+
     market, side, price = book.market, terms.side, order.price_pips
     if order.status is Status.WAITING and terms.shape is not None:
         price = price or terms.shape.trigger_pips or 0
@@ -31,16 +44,28 @@ def check(state: State, seat: Seat, order: Order, before: Order | None) -> Rejec
         if terms.type is OrderType.MARKET:
             possible = sweep(book, order, limit_pips(book, order))
             funds, value = possible.cost if side is Side.BUY else funds, possible.value
+            lots = possible.lots
         elif side is not Side.BUY and (higher := _sells_above_limit(book, order)):
             value = product(market.lot_value(higher), lots)
             if not book.is_open or terms.type is OrderType.PEGGED:  # it may rest at that worth
                 order.lot_credit = market.lot_value(higher)
 
-    free = seat.purse(side).free
+    rejected = _check_limits(state, seat, order, value, before)
+    if holding is not None:
+        return (
+            rejected
+            or margin.check(holding, order, before, lots, value)
+            or greeks.check(state, seat.line, holding, order, before)
+        )
+    free = spendable(seat.purse(side), order.updated_ns)
     if before is not None:
         free += product(before.lot_hold, before.remaining_lots)
-    rejected = _check_limits(state, seat, order, value, before)
     return rejected or _check_funds(market, order, funds, free)
+
+
+def spendable(purse: Purse, time_ns: int) -> int:
+    """What a spot order may hold, or a transfer take: not the cash that backs contracts."""
+    return purse.free if purse.wallet is None else purse.wallet.withdrawable(time_ns)
 
 
 def _sells_above_limit(book: Book, order: Order) -> int:
@@ -83,7 +108,7 @@ def _check_limits(
         if market.is_credit and usage.scope is Scope.CONNECTION:
             # A trader's debt counts against whichever connection and account they use.
             used += state.credit.usage(Scope.TRADER, seat.account.trader, market.quote).debt
-        if used + value > cap.notional:
+        if used + value > cap.notional and not order.terms.is_reduce_only:
             return _over(
                 usage,
                 f"{_money(market, cap.notional)}; {_money(market, used)} is used "

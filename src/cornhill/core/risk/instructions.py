@@ -42,6 +42,8 @@ def _wrong_type(market: Market, order: Order) -> str:
         return "a stop cannot be pegged"
     if shape is not None and shape.counterparty and (is_stop or type is not OrderType.LIMIT):
         return "a cross is a limit order"
+    if order.terms.is_reduce_only and not market.is_contract:
+        return "only an order in a future, perpetual or option can be reduce-only"
     return ""
 
 

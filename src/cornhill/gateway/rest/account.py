@@ -4,12 +4,12 @@ from msgspec import Struct
 
 from cornhill.gateway.rest.routing import Call, Cursor, Items, Paging, Routes, items
 from cornhill.model.inputs import Name
-from cornhill.model.ledger import PostingKind
 from cornhill.model.market import smallest_unit
 from cornhill.model.policies import Action
 from cornhill.model.reporting import fill_report
 from cornhill.model.reports import AccountReport, FillReport
 from cornhill.model.requests import Symbol
+from cornhill.model.terms import PostingKind
 from cornhill.model.times import to_text
 from cornhill.store.queries import FillsOf, LedgerEntry, LedgerOf
 from cornhill.venue import queries

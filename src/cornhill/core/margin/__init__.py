@@ -1,0 +1,1 @@
+"""Derivatives: positions, marks, margin, funding, liquidation and expiry."""
