@@ -43,6 +43,7 @@ HOT = [
     "store/rows.py",
     "venue/exchange.py",
     "venue/exposure.py",
+    "venue/margin_queries.py",
     "venue/monitor.py",
     "venue/publisher.py",
     "venue/queries.py",

@@ -7,6 +7,7 @@ from typing import Final, final
 from msgspec.structs import astuple
 
 from cornhill.model.codes import Code
+from cornhill.model.contracts import FINE, FINE_DECIMALS
 from cornhill.model.definition import Asset
 from cornhill.model.errors import CornhillError
 from cornhill.model.events import unknown_order
@@ -154,6 +155,14 @@ def amount_units(amount: Decimal, name: str, assets: dict[str, Asset]) -> int:
     if units is None:
         detail = f"{plain(amount)} is finer than the {asset.decimals} decimals of {name}"
         raise refusal(Code.WRONG_QUANTITY, detail)
+    return units
+
+
+def fine_units(value: Decimal, name: str) -> int:
+    """An index's value, in units of 10^-12."""
+    units = _count(FINE, value, name)
+    if units is None:
+        raise refusal(Code.WRONG_PRICE, f"{name} may have at most {FINE_DECIMALS} decimals")
     return units
 
 

@@ -267,6 +267,10 @@ def account_of(owner: str) -> str:
     return owner.partition(":")[0]
 
 
+def isolated_symbol(owner: str) -> str | None:
+    return owner.partition(":")[2] or None
+
+
 # Commands.
 
 

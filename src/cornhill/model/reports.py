@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from cornhill.model.codes import Code
 from cornhill.model.definition import Scope
+from cornhill.model.margin_reports import MarginReport
 from cornhill.model.terms import OrderType, Peg, Side, Status, TimeInForce
 
 
@@ -91,7 +92,10 @@ class Decision(Struct):
 
 
 class BalanceReport(Struct, gc=False, omit_defaults=True):
-    """`total` includes `held`, and `credit`: what is due, or owed, from credit markets."""
+    """`total` includes `held`, and `credit`: what is due, or owed, from credit markets.
+
+    The cash of isolated positions counts as held. Unrealized gains are no part of it.
+    """
 
     total: str
     held: str
@@ -127,6 +131,7 @@ class AccountReport(Struct):
     label: str
     balances: dict[str, BalanceReport]
     limits: list[LimitReport]
+    margin: list[MarginReport]
 
 
 PriceLevel = tuple[str, str]

@@ -11,7 +11,8 @@ from msgspec import Meta, Raw, Struct
 
 from cornhill.model.events import Order, Trade
 from cornhill.model.inputs import END
-from cornhill.model.terms import PostingKind, Status
+from cornhill.model.ledger import PostingKind
+from cornhill.model.terms import Status
 from cornhill.model.times import DAY_NS, HOUR_NS, MINUTE_NS
 
 MAX_PAGE: Final = 1_000

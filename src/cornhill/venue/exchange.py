@@ -11,10 +11,24 @@ from cornhill.core.state import State
 from cornhill.marketdata.depth import CHECKED_LEVELS, checksum, side_text
 from cornhill.model import venue_file
 from cornhill.model.codes import Code
-from cornhill.model.commanding import amend_command, amount_units, order_number, place_command
-from cornhill.model.commands import CancelAll, Command, Define, MoveFunds, OpenAccount
+from cornhill.model.commanding import (
+    amend_command,
+    amount_units,
+    fine_units,
+    order_number,
+    place_command,
+)
+from cornhill.model.commands import (
+    CancelAll,
+    Command,
+    Define,
+    MoveFunds,
+    OpenAccount,
+    SetIndexValue,
+)
 from cornhill.model.entries import Event
 from cornhill.model.events import unknown_order, unknown_symbol
+from cornhill.model.margin_reports import PositionReport
 from cornhill.model.market import Market
 from cornhill.model.message import Message
 from cornhill.model.orders import Cancel, Place
@@ -24,7 +38,7 @@ from cornhill.model.reporting import accepted, order_report, order_reports, outc
 from cornhill.model.reports import AccountReport, BookReport, Decision, OrderReport, Result
 from cornhill.model.requests import AmendRequest, OrderRequest
 from cornhill.model.times import to_datetime, to_ns, to_text
-from cornhill.venue import queries
+from cornhill.venue import margin_queries, queries
 from cornhill.venue.hours import check_schedules
 from cornhill.venue.timekeeper import Timekeeper
 
@@ -55,6 +69,11 @@ class Exchange:
             check_schedules(command)
             return [*self._engine.apply(command, self._now_ns), *self._run_due(self._now_ns)]
         return self._engine.apply(command, self._now_ns)
+
+    def set_index(self, name: str, value: Decimal | str | int) -> list[Event]:
+        """Post a manual index's value. Marks move and margin is checked before it returns."""
+        command = SetIndexValue("ops", name, fine_units(_read(value, Decimal), "value"))
+        return accepted(self.submit(command), self.markets)
 
     def book(self, symbol: str, depth: int | None = None) -> BookReport:
         """With no feed to count, `seq` is the number of commands so far."""
@@ -138,7 +157,12 @@ class Trader:
         return order_reports(orders, self._state.markets)
 
     def account(self) -> AccountReport:
-        return queries.account(self._state, self.name, self.label, self.name)
+        return queries.account(
+            self._state, self.name, self.label, self.name, self._exchange._now_ns
+        )
+
+    def positions(self) -> list[PositionReport]:
+        return margin_queries.positions(self._state, self.id)
 
     def _terms(self, fields: dict[str, object]) -> Place:
         request: OrderRequest = _read(fields, OrderRequest)

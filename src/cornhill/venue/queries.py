@@ -24,6 +24,7 @@ from cornhill.model.reports import (
     UsageReport,
 )
 from cornhill.model.terms import Phase
+from cornhill.venue import margin_queries
 
 
 def definition(state: State) -> Define:
@@ -42,7 +43,7 @@ def definition(state: State) -> Define:
     )
 
 
-def account(state: State, trader: str, label: str, connection: str) -> AccountReport:
+def account(state: State, trader: str, label: str, connection: str, now_ns: int) -> AccountReport:
     id = account_id(trader, label)
     scopes = {Scope.CONNECTION: connection, Scope.TRADER: trader, Scope.ACCOUNT: id}
     if customer := state.participants.customer_of(trader):
@@ -50,7 +51,8 @@ def account(state: State, trader: str, label: str, connection: str) -> AccountRe
     currencies = sorted({currency for _, _, currency in state.credit.caps})
     usages = [state.credit.usage(*scope, name) for name in currencies for scope in scopes.items()]
     limits = [_limit(state, usage) for usage in usages if usage.cap is not None]
-    return AccountReport(id, trader, label, balances(state, id), limits)
+    margin = margin_queries.margins(state, id, now_ns)
+    return AccountReport(id, trader, label, balances(state, id), limits, margin)
 
 
 def balances(state: State, account: str) -> dict[str, BalanceReport]:
@@ -63,7 +65,9 @@ def balance(state: State, account: str, asset: str) -> BalanceReport:
     if purse is None:
         return BalanceReport("0", "0")
     unit = smallest_unit(state.assets[asset])
-    report = BalanceReport(unit.text(purse.cash + purse.credit), unit.text(purse.held))
+    isolated = 0 if purse.wallet is None else margin_queries.isolated_cash(state, account, asset)
+    total, held = purse.cash + purse.credit + isolated, purse.held + isolated
+    report = BalanceReport(unit.text(total), unit.text(held))
     if purse.credit:  # otherwise it is left out
         report.credit = unit.text(purse.credit)
     return report

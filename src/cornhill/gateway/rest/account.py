@@ -41,7 +41,9 @@ class LedgerReport(Struct):
 def get_account(call: Call) -> AccountReport:
     """Balances, and the limits that apply with their usage."""
     caller = call.caller
-    return queries.account(call.venue.state, caller.trader, caller.label, caller.connection)
+    return queries.account(
+        call.venue.state, caller.trader, caller.label, caller.connection, call.venue.now_ns()
+    )
 
 
 @routes.add("GET", "/v1/fills", Action.ORDERS_READ)
