@@ -75,6 +75,19 @@ def test_a_late_start_rebuilds_the_books_in_silence(kind):
     run(story, kind)
 
 
+@pytest.mark.parametrize("kind", ["stamp_orders", "xmt_orders", "lit"])
+def test_books_catch_up_while_more_comes_than_the_buffer_holds(kind):
+    async def story(venue, day, tape):
+        venue.feed = replace(venue.feed, buffer_cap=5)
+        await venue.send(1200, loss=1)
+        await venue.follow()
+        await venue.send(300)
+        await venue.until(lambda: tape.messages == 1500)
+        assert (tape.current, tape.of("gap")) == (day.quotes(), [])
+
+    run(story, kind)
+
+
 @pytest.mark.parametrize("kind", QUOTE_KINDS)
 def test_quotes_are_withdrawn_at_a_lasting_gap_and_whole_again_after_it(kind):
     async def story(venue, day, tape):
@@ -123,9 +136,10 @@ def test_a_snapshot_starts_a_book_and_mends_it(kind):
         await venue.send(100, loss=1)
         await venue.follow()
         await venue.until(lambda: tape.current == day.quotes())
+        resting = tape.messages
         await venue.send(50)
-        await venue.until(lambda: tape.current == day.quotes())
-        assert not tape.of("gap")
+        await venue.until(lambda: tape.messages == resting + 50)
+        assert (tape.current, tape.of("gap")) == (day.quotes(), [])
 
         await venue.send(5, loss=1)
         await venue.until(lambda: venue.failures)

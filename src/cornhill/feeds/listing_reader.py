@@ -31,7 +31,7 @@ class ListingReader(Reader):
         """A replay has no feed."""
         self.sink = sink
         self._feed = feed
-        self._streams: dict[int, Stream] = {}
+        self.streams: dict[int, Stream] = {}
         self._latest: list[Batch] = []
         self._owes_quotes = False
 
@@ -63,7 +63,8 @@ class ListingReader(Reader):
 
     def first_wanted(self, stream: int) -> int | None:
         batch = next(batch for batch in self._latest if batch.stream == stream)
-        listings = self.adopt(stream, self.new_stream())
+        self.streams[stream] = self.new_stream()
+        listings = self.streams[stream].listings
         if batch.first == 1:
             return 1
         has_orders = self.has_orders(batch.messages)
@@ -74,13 +75,9 @@ class ListingReader(Reader):
         listings.is_behind = self._feed is not None and self._feed.retransmission is not None
         return 1
 
-    def adopt(self, id: int, stream: Stream) -> Listings:
-        self._streams[id] = stream
-        return stream.listings
-
     def apply(self, stream: int, messages: list[bytes]) -> None:
         self._repeat_quotes()
-        state = self._streams[stream]
+        state = self.streams[stream]
         listings = state.listings
         for message in messages:
             try:
@@ -93,7 +90,7 @@ class ListingReader(Reader):
                 self._review(stream)
 
     def caught_up(self, stream: int) -> None:
-        listings = self._streams[stream].listings
+        listings = self.streams[stream].listings
         if listings.is_behind:
             self.release(listings)
 
@@ -104,19 +101,19 @@ class ListingReader(Reader):
         listings.repeat()
 
     def lose(self, stream: int) -> bool:
-        state = self._streams[stream]
+        state = self.streams[stream]
         state.listings.lose()
         state.is_withdrawn = state.listings.has_orders
         self._owes_quotes = True
         return not state.is_withdrawn
 
     def restart(self, stream: int) -> None:
-        del self._streams[stream]
+        del self.streams[stream]
         self._owes_quotes = True
 
     def _review(self, stream: int) -> None:
         """The venue may empty the books that had a hole, or send orders where none had come."""
-        state = self._streams[stream]
+        state = self.streams[stream]
         if state.listings.is_whole:
             state.is_withdrawn = False
             self.sink.resynchronised(None)
@@ -136,5 +133,5 @@ class ListingReader(Reader):
         """Garbage, or a gap in one stream, withdraws every quote: send those that still hold."""
         if self._owes_quotes:
             self._owes_quotes = False
-            for stream in self._streams.values():
+            for stream in self.streams.values():
                 stream.listings.repeat()

@@ -16,6 +16,8 @@ from cornhill.model.sources import Feed
 
 HEARTBEAT_SECONDS = 1
 SILENCE_SECONDS = 15
+REQUEST_PAUSE_SECONDS = 0.004
+"""Cboe takes 320 requests a second."""
 
 
 class Refused(CornhillError):
@@ -73,10 +75,10 @@ def over_tcp(feed: Feed, converse: Converse) -> Recover | None:
 async def ask_forever(
     link: Link, missing: Missing, requests: asyncio.Queue[Missing], word: Callable[[Missing], bytes]
 ) -> None:
-    """Send `missing`, then each later request, a little apart, as venues limit their rate."""
+    """Send `missing`, then each later request."""
     while True:
         await link.send(word(missing))
-        await asyncio.sleep(0.004)
+        await asyncio.sleep(REQUEST_PAUSE_SECONDS)
         missing = await requests.get()
 
 

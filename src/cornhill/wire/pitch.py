@@ -24,7 +24,6 @@ END_OF_SESSION: Final = 0x2D
 LOGIN: Final = 0x01
 LOGIN_REPLY: Final = 0x02
 GAP_REQUEST: Final = 0x03
-GAP_REPLY: Final = 0x04
 SNAPSHOT_AVAILABLE: Final = 0x80
 SNAPSHOT_REQUEST: Final = 0x81
 SNAPSHOT_REPLY: Final = 0x82
@@ -39,7 +38,7 @@ HEADER_SIZE: Final = 8
 MAX_GAP_COUNT: Final = 100
 HEARTBEAT: Final = struct.pack("<HBBI", HEADER_SIZE, 0, 0, 0)
 
-_STATUS_OFFSETS: Final = {LOGIN_REPLY: 2, GAP_REPLY: 9, SNAPSHOT_REPLY: 10}
+_STATUS_OFFSETS: Final = {LOGIN_REPLY: 2, SNAPSHOT_REPLY: 10}
 
 
 @final
@@ -115,7 +114,7 @@ def packet_size(header: bytes) -> int:
 
 
 def reply_status(reply: bytes) -> str:
-    """Of a login, gap or snapshot reply. Anything but `A` is a refusal."""
+    """Of a login or snapshot reply. Anything but `A` is a refusal."""
     return text(reply, _STATUS_OFFSETS[reply[1]], 1)
 
 

@@ -86,7 +86,7 @@ class _Reader(ListingReader):
         if self._snapshot is not None:
             (snapshot, sequence), self._snapshot = self._snapshot, None
             self._snapshot_unit = stream
-            self.adopt(stream, snapshot).has_orders = True
+            self.streams[stream] = snapshot
             return sequence + 1
         if self._snapshot_unit not in (None, stream):
             self.sink.gap(None, "the snapshot may be of another unit")
@@ -123,7 +123,7 @@ async def _recover(
 
 async def _fetch_snapshot(server: Address, login: bytes, reader: _Reader) -> None:
     snapshot = reader.new_stream()
-    snapshot.listings.is_behind = True
+    snapshot.listings.is_behind = snapshot.listings.has_orders = True
     try:
         async with connect(server) as streams:
             link = Link(*streams)

@@ -11,8 +11,7 @@ from functools import partial
 from cornhill.feeds.adapter import Adapter, Recording
 from cornhill.feeds.arbiter import Batch, Missing
 from cornhill.feeds.books.listings import Listings
-from cornhill.feeds.books.quantumfeed import PRICE_UNIT
-from cornhill.feeds.books.stamp import BOOK_CLASSES, Stamp
+from cornhill.feeds.books.stamp import BOOK_CLASSES, PRICE_UNIT, Stamp
 from cornhill.feeds.captures import replay_datagrams
 from cornhill.feeds.events import Sink
 from cornhill.feeds.listing_reader import ListingReader

@@ -50,8 +50,10 @@ class Listings:
         name = f"{symbol} {venue}" if venue else symbol
         listing = self._listings.get(name)
         if listing is None and (not self._symbols or symbol in self._symbols):
-            if len(self._listings) >= MOST_LISTINGS or not 0 < len(name) <= LONGEST_NAME:
-                raise ValueError(f"a symbol is empty or too long, or one of over {MOST_LISTINGS}")
+            if not symbol or len(name) > LONGEST_NAME:
+                raise ValueError("a symbol is missing or too long")
+            if len(self._listings) >= MOST_LISTINGS:
+                raise ValueError(f"a stream has more than {MOST_LISTINGS} symbols")
             listing = self._listings[name] = Listing(symbol, venue, self._price_unit)
         return listing
 

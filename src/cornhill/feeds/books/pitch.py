@@ -77,7 +77,6 @@ class Pitch:
 
     def _change(self, message: wire.Message) -> None:
         id, event_ns = message.order_id(), message.event_ns()
-        self._listings.has_orders = True
         listing = self._owners.get(id)
         order = None if listing is None else listing.orders.find(id)
         if listing is None or order is None:

@@ -14,7 +14,7 @@ PRICE_UNIT: Final = ONE // 1_000_000
 LEVEL_1: Final = frozenset(b"wsv")
 LEVEL_2: Final = frozenset(b"GPRQSpACI")
 
-PHASES: Final = {
+_PHASES: Final = {
     "P": Status.PRE_OPEN,
     "O": Status.PRE_OPEN,
     "S": Status.OPEN,
@@ -36,8 +36,8 @@ class QuantumFeed:
         kind, listings = body.kind, self._listings
         if kind == wire.MARKET_STATE:
             state, group = body.market_state()
-            if state in PHASES:
-                listings.enter_phase(str(group), PHASES[state], body.event_ns())
+            if state in _PHASES:
+                listings.enter_phase(str(group), _PHASES[state], body.event_ns())
         elif kind in LEVEL_1 or kind == wire.SYMBOL_STATUS:
             if (listing := listings.find(body.symbol())) is not None:
                 self._level_1(listing, body)

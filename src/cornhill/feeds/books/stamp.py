@@ -7,10 +7,11 @@ from typing import Final, final
 
 from cornhill.feeds.books.listings import Listing, Listings
 from cornhill.feeds.books.quantumfeed import is_halt
-from cornhill.feeds.events import Status
+from cornhill.feeds.events import ONE, Status
 from cornhill.wire import stamp as wire
 from cornhill.wire.stamp import Message, digits, millionths
 
+PRICE_UNIT: Final = ONE // 1_000_000
 BOOK_CLASSES: Final = frozenset({"OrderInfo", "OrderCancelResp", "ClearOrderInfo", "MBXMessage"})
 
 _CLASSES_OF_A_SYMBOL: Final = BOOK_CLASSES | {"Quote", "TradeReport", "SymbolInfo", "StockStatus"}
