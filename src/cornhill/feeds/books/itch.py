@@ -26,12 +26,7 @@ _SELL: Final = 0x53
 _YES: Final = 0x59
 _ORDER_TYPES: Final = b"ACDEFUX"
 _SYSTEM_EVENTS: Final = {b"S": Status.PRE_OPEN, b"Q": Status.OPEN, b"E": Status.CLOSED}
-_TRADING_STATES: Final = {
-    b"T": Status.OPEN,
-    b"H": Status.HALTED,
-    b"P": Status.HALTED,
-    b"Q": Status.HALTED,
-}
+_TRADING: Final = 0x54
 
 
 @final
@@ -44,6 +39,7 @@ class ItchBooks:
         self._symbols = symbols
         self._books: list[Book | None] = [None] * 65_536  # by locate
         self._ignored: set[int] = set()
+        self._halts: dict[str, set[int]] = {}
         self._has_hole = False
         self._midnight_ns = 0
         self._latest_ns: i64 = 0
@@ -106,9 +102,9 @@ class ItchBooks:
         elif kind == itch.DIRECTORY:
             self._book(data, at, 11)
         elif kind == itch.TRADING_ACTION:
-            self._status(data, at, _TRADING_STATES.get(data[at + 19 : at + 20]))
+            self._status(data, at, data[at + 19] == _TRADING)
         elif kind == itch.OPERATIONAL_HALT:
-            self._status(data, at, _TRADING_STATES.get(data[at + 20 : at + 21]))
+            self._status(data, at, data[at + 20] == _TRADING)
         elif kind == itch.SYSTEM_EVENT and (status := _SYSTEM_EVENTS.get(data[at + 11 : at + 12])):
             self._sink.status(None, status, self.venue_ns())
 
@@ -164,10 +160,17 @@ class ItchBooks:
             price, size = scaled(price, PRICE_UNIT), scaled(shares, ONE)
             self._sink.trade(book.symbol, price, size, self.venue_ns())
 
-    def _status(self, data: bytes, at: i64, status: Status | None) -> None:
+    def _status(self, data: bytes, at: i64, is_trading: bool) -> None:
+        """The two kinds of halt are lifted separately, and a stock trades when it has neither."""
         book = self._book(data, at, 11)
-        if book is not None and status is not None:
-            self._sink.status(book.symbol, status, self.venue_ns())
+        if book is None:
+            return
+        halts = self._halts.setdefault(book.symbol, set())
+        if is_trading:
+            halts.discard(data[at])
+        else:
+            halts.add(data[at])
+        self._sink.status(book.symbol, Status.HALTED if halts else Status.OPEN, self.venue_ns())
 
     def _garbled(self, data: bytes, at: i64, reason: str) -> None:
         """Asking again would bring the same bytes, so its book is given up for the session."""
