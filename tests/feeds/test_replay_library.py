@@ -11,6 +11,7 @@ import pytest
 
 from cornhill.feeds.replay import LastQuote, play, replay, summarise
 from cornhill.model.errors import CornhillError
+from cornhill.model.sources import AdapterName
 from tests.support import websocket_venues as venues
 
 MESSAGES = [
@@ -74,6 +75,17 @@ def test_an_unreadable_change_of_some_coinbase_book_withdraws_them_all(save):
     assert (summary.quotes, summary.gaps, summary.unreadable) == ({}, 1, 1)
 
 
+def test_a_kraken_book_is_kept_to_the_depth_that_was_subscribed(save):
+    bids = " ".join(f"{price}x1" for price in range(20, 10, -1))
+    lines = [
+        json.dumps({"method": "subscribe", "result": {"symbol": "A/B", "depth": 25}}),
+        venues.kraken_v2("A/B", bids),
+        venues.kraken_v2("A/B", "21x1", checksum=venues.kraken_checksum(f"21x1 {bids}", "")),
+        venues.kraken_v2("A/B", "21x0", checksum=venues.kraken_checksum(bids, "")),
+    ]
+    assert summarise(save("\n".join(lines)), "kraken").quotes["A/B"].bid == 20
+
+
 def test_a_long_file_takes_no_more_memory_than_its_books_and_tells_its_progress(save):
     file, done = save(long_log(20_000)), []
     summarise(save(LOG, "short"), "coinbase")  # which imports the adapter
@@ -84,6 +96,30 @@ def test_a_long_file_takes_no_more_memory_than_its_books_and_tells_its_progress(
     assert (summary.messages, done[-1]) == (20_003, file.stat().st_size)
     assert peak < done[-1] / 4
     assert done[0] < done[-1] / 4
+
+
+@pytest.mark.parametrize("adapter", AdapterName)
+@pytest.mark.parametrize("sender", ["binance", "coinbase", "kraken"])
+def test_only_the_adapter_of_its_venue_accepts_a_log(save, sender, adapter):
+    message = {
+        "binance": '{"u":1,"s":"AB","b":"99","B":"1","a":"101","A":"1"}',
+        "coinbase": json.dumps(venues.coinbase_snapshot("AB", "99x1", "101x1")),
+        "kraken": venues.kraken_v2("AB", "99x1", "101x1"),
+    }[sender]
+    if adapter == sender:
+        assert summarise(save(message), adapter).quotes == {"AB": LastQuote(99, 1, 101, 1)}
+    else:
+        with pytest.raises(CornhillError, match="adapter"):
+            summarise(save(message), adapter)
+
+
+def test_a_fault_in_a_sink_is_not_taken_for_a_bad_message(save):
+    class Faulty(venues.Notes):
+        def quote(self, quote):
+            raise ValueError("mine")
+
+    with pytest.raises(ValueError, match="mine"):
+        replay(save(LOG), "coinbase", Faulty())
 
 
 def test_an_unknown_adapter_is_refused_with_the_known_ones(save):

@@ -28,18 +28,20 @@ ODDITIES = [
     ],
     b'"CANARY"',
 ]
-SNAPSHOT = json.dumps(venues.binance_snapshot(1, "99x1", "101x1")).encode()
+ID = 7777
+"""Stands for an id that rises as the run goes on."""
+SNAPSHOT = json.dumps(venues.binance_snapshot(ID, "99x1", "101x1")).encode()
 MESSAGES = {
     Binance: [
-        {"stream": "ab@depth", "data": venues.binance_change("AB", 2, 2, "99x2", "102x1", pu=1)},
-        venues.binance_change("AB", 3, 4, "98x2"),
+        {"stream": "ab@depth", "data": venues.binance_change("AB", 2, ID, "99x2", "102x1", pu=1)},
+        venues.binance_change("AB", ID, ID, "98x2"),
         {"e": "aggTrade", "s": "AB", "p": "100", "q": "1", "T": 1},
         {"u": 1, "s": "AB", "b": "99", "B": "1", "a": "101", "A": "2"},
     ],
     Coinbase: [
         venues.coinbase_snapshot("AB", "99x1", "101x1"),
         venues.coinbase_change("AB", "buy", "98", "1") | {"time": TIME},
-        venues.coinbase_match("AB", 1),
+        venues.coinbase_match("AB", ID),
         {"type": "status", "products": [{"id": "AB", "status": "online"}]},
     ],
     Kraken: [
@@ -81,10 +83,11 @@ def test_damaged_messages_are_reported_without_their_bytes_and_withdrawn_books_a
     rng, dialect = random.Random(seed), following(kind)
     messages = [(m if isinstance(m, str) else json.dumps(m)).encode() for m in MESSAGES[kind]]
     for step in range(5000):
-        dialect.receive(mutated(rng, rng.choice(messages)))
+        ids = (b"%d" % ID, b"%d" % (step // 4))
+        dialect.receive(mutated(rng, rng.choice(messages).replace(*ids)))
         if kind is Binance and step % 10 == 0:
             with suppress(*UNREADABLE):
-                dialect.read_snapshot("AB", SNAPSHOT.replace(b"1", str(step).encode(), 1))
+                dialect.read_snapshot("AB", SNAPSHOT.replace(*ids))
     events = "".join(f"{line.split()[0]} " for line in dialect.sink.lines)
     assert {"quote", "garbled", "gap", "resynchronised"} <= set(events.split())
     assert not re.search(r"gap (garbled |trade |status )*(quote|gap)", events)

@@ -90,19 +90,43 @@ async def test_binance_futures_follow_on_by_the_previous_id(venue):
 
 
 @with_venue
-async def test_binance_is_not_quoted_beyond_the_reach_of_its_snapshot(venue):
+async def test_binance_drops_old_changes_but_does_not_freeze_if_the_ids_go_back(venue):
     await follow_binance_books(venue, ["AB"])
-    prices = range(200, 100, -1)
-    venue.snapshots.put_nowait(binance_snapshot(1, " ".join(f"{p}x1" for p in prices), "201x1"))
+    venue.snapshots.put_nowait(binance_snapshot(500, "99x1", "101x1"))
+    await venue.expect("quote AB 99 x 1 / 101 x 1")
+    old = [binance_change("AB", 1, 1, "99x5")] * 100
+    await venue.say(*old, binance_change("AB", 501, 501, "99x2"), *old, old[0])
+    await venue.expect("quote AB 99 x 2 / 101 x 1", "gap AB")
+
+
+@pytest.mark.parametrize(("side", "beyond"), [("bids", "50x1"), ("asks", "500x1")])
+@with_venue
+async def test_binance_is_not_quoted_beyond_the_reach_of_its_snapshot(venue, side, beyond):
+    await follow_binance_books(venue, ["AB"])
+    prices = {"bids": range(101, 201), "asks": range(201, 301)}
+    sides = [" ".join(f"{price}x1" for price in each) for each in prices.values()]
+    venue.snapshots.put_nowait(binance_snapshot(1, *sides))
     await venue.expect("quote AB 200 x 1 / 201 x 1")
-    await venue.say(binance_change("AB", 2, 2, " ".join(f"{p}x0" for p in prices) + " 50x1"))
+    swept = " ".join([*(f"{price}x0" for price in prices[side]), beyond])
+    await venue.say(binance_change("AB", 2, 2, **{side: swept}))
     await venue.expect("gap AB")
+
+
+@with_venue
+async def test_a_venue_that_asks_for_a_pause_is_left_alone(venue, monkeypatch):
+    sleeps, sleep = [], asyncio.sleep
+    monkeypatch.setattr(asyncio, "sleep", lambda seconds: sleeps.append(seconds) or sleep(seconds))
+    await follow_binance_books(venue, ["AB"])
+    venue.snapshots.put_nowait(web.Response(status=429, headers={"Retry-After": "777"}))
+    await venue.expect("gap AB")
+    assert 777 in sleeps
+    assert venue.notes.reasons == ["no snapshot came: it answered 429"]
 
 
 @pytest.mark.parametrize(
     "answer",
     [
-        {"status": 429, "headers": {"Retry-After": "0"}},
+        {"status": 503},
         {"text": "<html>"},
         {"text": '{"lastUpdateId":1,"bids":[["9","1"]],"asks":[]}'.ljust(2000)},
     ],

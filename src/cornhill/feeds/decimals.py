@@ -7,6 +7,8 @@ import re
 from decimal import Decimal
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 from cornhill.feeds.events import DECIMALS, ONE
 from cornhill.model.numbers import MAX_DIGITS, Unit
 
@@ -18,8 +20,13 @@ _NUMBER: Final = re.compile(
 )
 
 
+@mypyc_attr(native_class=False)
+class Unreadable(ValueError):
+    """Something that a venue sent. The message never quotes it."""
+
+
 def from_text(text: str) -> int:
-    """Read `12.5`, `-.5` or `1e-05`. Raises `ValueError`, which never quotes the text."""
+    """Read `12.5`, `-.5` or `1e-05`. Raises `Unreadable`."""
     whole, _, part = text.partition(".")
     digits = whole + part
     if len(part) <= DECIMALS and len(whole) <= MAX_DIGITS and digits.isascii() and digits.isdigit():
@@ -38,10 +45,10 @@ def to_decimal(number: int) -> Decimal:
 
 def _from_rare_text(text: str) -> int:
     if _NUMBER.fullmatch(text) is None:
-        raise ValueError("a number is not a decimal")
+        raise Unreadable("a number is not a decimal")
     number = _UNIT.count(Decimal(text))
     if number is None:
-        raise ValueError(f"a number has more than {DECIMALS} decimals")
+        raise Unreadable(f"a number has more than {DECIMALS} decimals")
     if abs(number) >= ONE * 10**MAX_DIGITS:
-        raise ValueError(f"a number has more than {MAX_DIGITS} digits")
+        raise Unreadable(f"a number has more than {MAX_DIGITS} digits")
     return number

@@ -11,6 +11,7 @@ from msgspec import Raw, Struct, field
 from msgspec.json import Decoder
 
 from cornhill.feeds.books.levels import Side
+from cornhill.feeds.decimals import Unreadable
 from cornhill.feeds.events import Sink
 from cornhill.feeds.websocket import adapter_for
 from cornhill.feeds.websocket.dialect import Dialect, Market, Request
@@ -20,6 +21,8 @@ from cornhill.model.sources import Feed
 REPLAY_BUFFER_CAP = 10_000
 SHALLOWEST_SNAPSHOT = 100
 """A side with fewer levels is taken to be complete."""
+MOST_OLD_CHANGES = 100
+"""A snapshot may be a little ahead of the stream. So many in a row mean that the ids went back."""
 MILLISECOND_NS = 1_000_000
 
 
@@ -80,6 +83,7 @@ class _Position:
     early: deque[_Change]
     """What has come while there is no book. Past the cap, the oldest is dropped."""
     last_id: int = 0
+    old_changes: int = 0
     lowest_bid: int = 0
     highest_ask: int = 0
     """Beyond these the snapshot did not reach. 0 if it held the whole side."""
@@ -125,7 +129,7 @@ class Binance(Dialect):
             case "" if head.error or head.code is not None:
                 self.refused()
             case "" if not head.result:
-                raise ValueError("a message is none that binance sends")
+                raise Unreadable("a message is none that binance sends")
 
     def read_snapshot(self, symbol: str, snapshot: bytes) -> None:
         whole, market = _SNAPSHOT.decode(snapshot), self.market(symbol)
@@ -137,7 +141,7 @@ class Binance(Dialect):
         time_ms = whole.time_ms
         self.expects(market, is_snapshot=True)
         self.apply(market, whole.bids, whole.asks)
-        position.last_id = whole.last_id
+        position.last_id, position.old_changes = whole.last_id, 0
         position.lowest_bid, position.highest_ask = _edge(market.book.bids), _edge(market.book.asks)
         while position.early:
             change = position.early[0]
@@ -156,11 +160,14 @@ class Binance(Dialect):
         position = self._positions[market]
         if not self.expects(market, is_snapshot=False):
             position.early.append(change)
-        elif change.last_id > position.last_id:
-            if self._advance(market, change):
-                self.publish(market, venue_ns)
-            else:
-                position.early.append(change)
+        elif change.last_id <= position.last_id:
+            position.old_changes += 1
+            if position.old_changes > MOST_OLD_CHANGES:
+                self.withdraw(market, "the venue's update ids have gone back")
+        elif self._advance(market, change):
+            self.publish(market, venue_ns)
+        else:
+            position.early.append(change)
 
     def _advance(self, market: Market, change: _Change) -> bool:
         """Apply a change that is newer than the book, or withdraw the book."""
@@ -170,7 +177,7 @@ class Binance(Dialect):
             self.withdraw(market, "changes of the book were missed")
             return False
         self.apply(market, change.bids, change.asks)
-        position.last_id = change.last_id
+        position.last_id, position.old_changes = change.last_id, 0
         is_ask_known = not position.highest_ask or 0 < book.asks.best() <= position.highest_ask
         if book.bids.best() < position.lowest_bid or not is_ask_known:
             self.withdraw(market, "the price has moved beyond the levels of the snapshot")

@@ -11,6 +11,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.json import Decoder
 
+from cornhill.feeds.decimals import Unreadable
 from cornhill.feeds.events import Sink, Status
 from cornhill.feeds.websocket import adapter_for
 from cornhill.feeds.websocket.dialect import Dialect, Market, Request
@@ -89,7 +90,7 @@ class Coinbase(Dialect):
     def read(self, message: bytes) -> None:
         head = _HEAD.decode(message)
         if head.channel:
-            raise ValueError("a message is none that coinbase sends")
+            raise Unreadable("a message is none that coinbase sends")
         match head.type:
             case "l2update":
                 self._change(_CHANGE.decode(message))

@@ -19,7 +19,7 @@ from msgspec import Meta, Raw, Struct
 from msgspec.json import Decoder
 
 from cornhill.feeds.books.levels import LevelBook
-from cornhill.feeds.decimals import from_text
+from cornhill.feeds.decimals import Unreadable, from_text
 from cornhill.feeds.events import DECIMALS, Sink, Status
 from cornhill.feeds.websocket import adapter_for
 from cornhill.feeds.websocket.dialect import Dialect, Levels, Market, Request
@@ -195,7 +195,7 @@ class Kraken(Dialect):
         elif found.channel:
             self._read_v2(found.channel, found.type == "snapshot", found.data)
         elif not (found.event or found.method):
-            raise ValueError("a message is none that kraken sends")
+            raise Unreadable("a message is none that kraken sends")
         elif not found.success or "error" in (found.event, found.status):
             self.refused()
         elif found.event == "systemStatus":
@@ -221,7 +221,7 @@ class Kraken(Dialect):
         last = parts[-1]
         is_snapshot = last.all_bids is not None or last.all_asks is not None
         if last.c is None and not is_snapshot:
-            raise ValueError("a change of a book has no checksum")
+            raise Unreadable("a change of a book has no checksum")
         bids = [row for part in parts for row in part.all_bids or part.b]
         asks = [row for part in parts for row in part.all_asks or part.a]
         venue_ns = self._at_seconds(max((row.seconds for row in bids + asks), default="0"))

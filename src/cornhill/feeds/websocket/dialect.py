@@ -7,12 +7,13 @@ A hole withdraws that symbol alone.
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from datetime import datetime
+from decimal import InvalidOperation
 from typing import ClassVar
 
 import msgspec
 
 from cornhill.feeds.books.levels import LevelBook, Side
-from cornhill.feeds.decimals import from_text
+from cornhill.feeds.decimals import Unreadable, from_text
 from cornhill.feeds.events import Sink, Status
 from cornhill.model.errors import CornhillError
 from cornhill.model.inputs import require
@@ -26,7 +27,8 @@ Request = Mapping[str, object]
 Levels = Iterable[tuple[str, str]]
 """Each price with its new total size."""
 
-UNREADABLE = (ValueError, ArithmeticError, RecursionError, msgspec.DecodeError)
+UNREADABLE = (Unreadable, msgspec.DecodeError, UnicodeDecodeError, InvalidOperation, RecursionError)
+"""No wider than this, so that a fault in a sink is not taken for a bad message."""
 
 
 class Market:
@@ -68,7 +70,7 @@ class Dialect(ABC):
 
     @abstractmethod
     def read(self, message: bytes) -> None:
-        """Raises one of `UNREADABLE`. A plain `ValueError` must hold nothing of the message."""
+        """Raises one of `UNREADABLE`."""
 
     @abstractmethod
     def subscriptions(self, leg: str) -> list[Request]:
@@ -112,7 +114,7 @@ class Dialect(ABC):
         try:
             _set(market.book.bids, bids)
             _set(market.book.asks, asks)
-        except ValueError:
+        except Unreadable:
             self.withdraw(market, "a change of the book could not be read")
             raise
 
@@ -142,7 +144,7 @@ class Dialect(ABC):
     def trade(self, symbol: str, price_text: str, size_text: str, venue_ns: int) -> None:
         price, size = from_text(price_text), from_text(size_text)
         if price <= 0 or size <= 0:
-            raise ValueError("a trade's price or size is not positive")
+            raise Unreadable("a trade's price or size is not positive")
         if self.market(symbol) is not None:
             self.sink.trade(symbol, price, size, venue_ns)
 
@@ -160,7 +162,7 @@ class Dialect(ABC):
     def at_ns(self, venue_ns: int) -> int:
         """Note the time that a message gives, if it does."""
         if not 0 <= venue_ns < LATEST_NS:
-            raise ValueError("a time is out of range")
+            raise Unreadable("a time is out of range")
         self.venue_ns = venue_ns or self.venue_ns
         return venue_ns
 
@@ -168,11 +170,11 @@ class Dialect(ABC):
         try:
             return 0 if moment is None else self.at_ns(to_ns(moment))
         except CornhillError as error:
-            raise ValueError(str(error)) from None
+            raise Unreadable(str(error)) from None
 
     def _cause(self, error: Exception) -> str:
         """A library's own words may quote the message."""
-        if type(error) is ValueError:
+        if isinstance(error, Unreadable):
             return str(error)
         if isinstance(error, msgspec.ValidationError):
             return f"a message lacks the fields that {self.name} sends"
@@ -183,5 +185,5 @@ def _set(side: Side, levels: Levels) -> None:
     for price_text, size_text in levels:
         price, size = from_text(price_text), from_text(size_text)
         if size < 0 or (size and price <= 0):
-            raise ValueError("a level's price or size is out of range")
+            raise Unreadable("a level's price or size is out of range")
         side.set(price, size)

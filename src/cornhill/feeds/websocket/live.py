@@ -12,6 +12,7 @@ import aiohttp
 from yarl import URL
 
 from cornhill.feeds.addresses import CONNECT_SECONDS
+from cornhill.feeds.decimals import Unreadable
 from cornhill.feeds.transport import together
 from cornhill.feeds.websocket.dialect import (
     MAX_MESSAGE_BYTES,
@@ -188,7 +189,7 @@ class _Connection:
                 await response.content.readexactly(MAX_MESSAGE_BYTES + 1)
             except asyncio.IncompleteReadError as whole:
                 return whole.partial
-        raise ValueError("a snapshot is too large")
+        raise Unreadable("a snapshot is too large")
 
     async def _send(self, requests: list[Request]) -> None:
         try:
