@@ -1,13 +1,20 @@
 """Where outside prices come from: the feeds and indices that an operator defines."""
 
+import re
 from decimal import Decimal
 from enum import StrEnum
 from typing import Annotated, Literal
 
-from msgspec import Meta
+from msgspec import Meta, field
 
-from cornhill.model.definition import Schedule
+from cornhill.model.definition import MAX_SPEED, Schedule
 from cornhill.model.inputs import Input, Name, Text, require
+
+FILE = "file:"
+
+_CREDENTIALS = re.compile(
+    r"^(?!file:)(\w+://)?[^/?#]*@|[?&;][\w-]*(key|token|secret|passw\w*|signature|auth)=", re.I
+)
 
 
 class AdapterName(StrEnum):
@@ -29,6 +36,8 @@ class Retransmission(Input, frozen=True, kw_only=True):
     address: Text
     port: Annotated[int, Meta(ge=1, le=65_535)]
     timeout_ms: Annotated[int, Meta(ge=1, le=600_000)] = 5000
+    replies: Text | None = None
+    """`udp://GROUP:PORT`, where STAMP and PITCH send what is asked for, if not on the legs."""
 
 
 class Feed(Input, frozen=True, kw_only=True):
@@ -41,7 +50,7 @@ class Feed(Input, frozen=True, kw_only=True):
     leg_b: Text | None = None
     interface: Text | None = None
     """The address of the network interface on which to join a multicast group."""
-    symbols: dict[Text, Name] = {}
+    symbols: dict[Text, Name] = field(default_factory=dict)
     """Our instrument for each of the venue's symbols. Those left out are ignored."""
     retransmission: Retransmission | None = None
     snapshots: Text | None = None
@@ -56,12 +65,38 @@ class Feed(Input, frozen=True, kw_only=True):
     """Where the password is: `env:NAME` or `file:PATH`."""
     book: Literal["lit", "neo", "dark"] = "lit"
     """Which of its books a `neo_books` feed carries."""
+    speed: Decimal | None = None
+    """Of a recording: its seconds in one real second. Without one, as fast as it can be read."""
     schedule: Schedule | None = None
     enabled: bool = True
 
+    @property
+    def is_recording(self) -> bool:
+        return self.leg_a.startswith(FILE)
+
     def check(self) -> None:
+        addresses = [self.leg_a, self.leg_b or "", self.snapshots or ""]
+        if self.retransmission is not None:
+            addresses += [self.retransmission.address, self.retransmission.replies or ""]
         require(
-            self.secret is None or self.secret.startswith(("env:", "file:")),
+            not any(map(_CREDENTIALS.search, addresses)),
+            "an address must hold no credentials: give user, and secret as env:NAME or file:PATH",
+        )
+        require(self.speed is None or self.is_recording, "only a file: leg has a speed")
+        require(
+            self.speed is None or 0 < self.speed <= MAX_SPEED,
+            f"speed must be above 0 and at most {MAX_SPEED}",
+        )
+        require(
+            not self.is_recording or (self.leg_b, self.retransmission) == (None, None),
+            "a recording has no leg_b and no retransmission: remove them",
+        )
+        require(
+            not self.is_recording or (self.snapshots or FILE).startswith(FILE),
+            "a recording's snapshots are recorded too: write file:PATH",
+        )
+        require(
+            self.secret is None or self.secret.startswith(("env:", FILE)),
             "secret must say where the password is, as env:NAME or file:PATH, never hold it",
         )
 
@@ -101,3 +136,13 @@ class Index(Input, frozen=True, kw_only=True):
         require(not (is_manual and self.constituents), "a manual index has no constituents")
         require(is_manual or bool(self.constituents), f"a {self.method} index needs constituents")
         require(self.divisor > 0, "divisor must be positive")
+        require(
+            len({(each.symbol, each.venue) for each in self.constituents})
+            == len(self.constituents),
+            "a constituent is given twice: give it once, with its whole weight",
+        )
+        require(
+            (self.min_sources or 0) <= len(self.constituents),
+            "min_sources cannot exceed the number of constituents",
+        )
+        require(not (self.basket and self.min_sources), "a basket needs all: remove min_sources")
