@@ -14,11 +14,13 @@ from cornhill.access.keyring import Keyring, new_environment_id
 from cornhill.access.tokens import Issuer
 from cornhill.model.records import Role
 from tests.gateway.floor import id_of, key_client, new_key, pick, sequence
+from tests.support.outside import IDLE_FEED
 from tests.support.server import Client
 from tests.support.sockets import Refused, private_socket
 
 PRIVATE_SOCKET = "GET", "/v1/ws/private"
 OPS_SOCKET = "GET", "/v1/ws/ops"
+PUBLIC = "/v1/markets", "/v1/quotes", "/v1/indices", "/v1/health", "/v1/token", "/openapi.json"
 RISKS = "/(limits|exposure|usage|reservations|reservation-trail|corrections|kill-switches|ws/ops)"
 PARTICIPANTS = "/(customers|traders|connections|keys)"
 
@@ -32,7 +34,7 @@ def routes(server):
 
 def allowed(path, method="GET"):
     """The roles that may call a route; None for everyone. Unless stated, it is for trading."""
-    if path.startswith(("/v1/markets", "/v1/health", "/v1/token", "/openapi.json")):
+    if path.startswith(PUBLIC):
         return None
     if path.startswith("/v1/keys"):
         return {"trader", "bot", "ops", "risk"}
@@ -87,6 +89,8 @@ def test_a_bad_token_gets_401_on_every_private_route_and_writes_nothing(server, 
 
 
 def test_market_data_needs_no_token(server, routes):
+    server.ops.put("/v1/admin/feeds", IDLE_FEED).ok()
+    server.ops.put("/v1/admin/indices", {"name": "BTC-USD", "method": "manual"}).ok()
     for method, path in routes:
         if method == "GET" and not allowed(path):
             assert call(server.public, method, path, "BTC-USD").status == 200

@@ -12,6 +12,7 @@ from schemathesis import GenerationMode
 from schemathesis.specs.openapi import checks
 
 from tests.gateway.floor import MANUAL, id_of, new_key, shared
+from tests.support.outside import IDLE_FEED
 from tests.support.samples import sized
 
 OPERATORS = ("/v1/admin", "/v1/events", "/metrics")
@@ -65,7 +66,15 @@ def real(server):
         f"/v1/admin/policy-sets/{order_id}",
         {"text": "permit (principal, action, resource) when { false };"},
     ).ok()
-    values = {"symbol": "BTC-USD", "id": order_id, "account": ana.id, "asset": "USD"}
+    server.ops.put("/v1/admin/feeds", IDLE_FEED).ok()
+    server.ops.put("/v1/admin/indices", {"name": "idle", "method": "manual"}).ok()
+    values = {
+        "name": "idle",
+        "symbol": "BTC-USD",
+        "id": order_id,
+        "account": ana.id,
+        "asset": "USD",
+    }
     return ana, values | {"base": "BTC", "quote": "USD", "currency": "USD"}
 
 
@@ -100,8 +109,18 @@ def fuzz(server, operation, mode, client, values):
             for part in case.path_parameters, case.query, case.body:
                 if isinstance(part, dict):
                     part.update({name: values[name] for name in part if name in values})
+        disable_feeds(case.body)
         response = case.call_and_validate(base_url=server.url, checks=CHECKS)
         statuses.append(response.status_code)
 
     run()
     return statuses
+
+
+def disable_feeds(body):
+    """A generated address must never be connected to."""
+    if isinstance(body, dict) and "leg_a" in body:
+        body["enabled"] = False
+    if isinstance(body, dict | list):
+        for part in body.values() if isinstance(body, dict) else body:
+            disable_feeds(part)

@@ -27,6 +27,8 @@ permit (
         Action::"limits:write",
         Action::"kill-switches:read",
         Action::"kill-switches:write",
+        Action::"margin:read",
+        Action::"margin:write",
         Action::"participants:read"
     ],
     resource

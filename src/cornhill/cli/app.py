@@ -25,6 +25,7 @@ app = typer.Typer(
 
 Data = Annotated[Path, typer.Option(help="The data directory.", metavar="DIR")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.", metavar="N")]
+Url = Annotated[str, typer.Option("--url", help="The venue's address.", metavar="URL")]
 Environment = Annotated[
     str | None, typer.Option("--env", help="Which environment, if there are several.")
 ]
@@ -155,9 +156,9 @@ def token(
 @app.command()
 def apply(
     file: Path,
-    url: Annotated[str, typer.Option("--url", help="The venue's address.", metavar="URL")],
+    url: Url,
     prune: Annotated[
-        bool, typer.Option("--prune", help="Remove limits and participants that FILE leaves out.")
+        bool, typer.Option("--prune", help="Remove what FILE leaves out, but markets and assets.")
     ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Change nothing.")] = False,
 ) -> None:
@@ -165,6 +166,14 @@ def apply(
     from cornhill.cli import applying
 
     applying.apply(file, url, prune, dry_run)
+
+
+@app.command()
+def import_days(file: Path, url: Url) -> None:
+    """Import previous-day summaries from a CSV file, with the ops token in CORNHILL_TOKEN."""
+    from cornhill.cli import applying
+
+    applying.import_days(file, url)
 
 
 @app.command()

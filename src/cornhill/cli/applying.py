@@ -1,8 +1,9 @@
-"""`cornhill apply`: sends a venue file to a running venue, which makes all its changes or none."""
+"""Sends a venue file, or previous days, to a running venue, which takes all of it or none."""
 
 import asyncio
 import os
 from pathlib import Path
+from typing import TypeVar
 
 import aiohttp
 import msgspec
@@ -12,19 +13,28 @@ from cornhill.access.addresses import is_loopback
 from cornhill.cli.serving import read_venue_file
 from cornhill.gateway.messages import encode
 from cornhill.gateway.rest.definition import Applied, VenueDefinition
+from cornhill.gateway.rest.previous_days import Imported
 from cornhill.model.errors import CornhillError
 from cornhill.model.reports import Problem
 
 TOKEN_VARIABLE = "CORNHILL_TOKEN"
 TIMEOUT_SECONDS = 60
 
+Answer = TypeVar("Answer")
+
 
 def apply(file: Path, url: str, prune: bool, dry_run: bool) -> None:
     route = _address(url) / "v1/admin/definition" % {"prune": int(prune), "dry_run": int(dry_run)}
     body = encode(VenueDefinition.of(read_venue_file(file)))
-    applied = asyncio.run(_send(route, _token(), body))
+    applied = asyncio.run(_send(route, body, "application/json", Applied))
     for line in [*applied.differences, _summary(applied, prune, dry_run)]:
         print(line)
+
+
+def import_days(file: Path, url: str) -> None:
+    route = _address(url) / "v1/admin/previous-days/import"
+    imported = asyncio.run(_send(route, file.read_bytes(), "text/csv", Imported))
+    print(f"Summaries imported: {imported.days}. Markets: {imported.markets}.")
 
 
 def _address(url: str) -> URL:
@@ -48,8 +58,8 @@ def _token() -> str:
     return token
 
 
-async def _send(route: URL, token: str, body: bytes) -> Applied:
-    headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+async def _send(route: URL, body: bytes, media: str, answer_type: type[Answer]) -> Answer:
+    headers = {"Authorization": f"Bearer {_token()}", "Content-Type": media}
     try:
         async with (
             aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(TIMEOUT_SECONDS)) as session,
@@ -60,11 +70,11 @@ async def _send(route: URL, token: str, body: bytes) -> Applied:
         cause = error.strerror or error
         raise CornhillError(f"cannot reach {route.origin()}: {cause}. Check --url.") from None
     except (aiohttp.ClientError, TimeoutError):
-        detail = f"{route.origin()} gave no answer: apply again to see what was changed"
+        detail = f"{route.origin()} gave no answer: it is safe to run this again"
         raise CornhillError(detail) from None
     try:
         if response.status == 200:
-            return msgspec.json.decode(answer, type=Applied)
+            return msgspec.json.decode(answer, type=answer_type)
         problem = msgspec.json.decode(answer, type=Problem)
     except ValueError:
         detail = f"{route.origin()} answered {response.status}, and not as a venue: check --url"
@@ -79,5 +89,5 @@ def _summary(applied: Applied, prune: bool, dry_run: bool) -> str:
     summary = f"A dry run, so nothing was done. Would be: {counts}" if dry_run else counts
     if not applied.left_alone:
         return f"{summary}."
-    why = "markets and assets stay" if prune else "--prune removes limits and participants"
+    why = "markets and assets stay" if prune else "--prune removes all but markets and assets"
     return f"{summary}, {applied.left_alone} left alone ({why})."

@@ -7,15 +7,18 @@ from prometheus_client import CollectorRegistry, Metric, ProcessCollector, gener
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.registry import Collector
 
+from cornhill.feeds.reports import FeedHealth
 from cornhill.venue.monitor import LATENCY_BOUNDS, Monitor
 
 _COUNTERS = ("sequence", "publishing_errors")
+_FEED_COUNTERS = ("messages", "garbled", "gaps", "cross_alerts", "reconnections")
 
 
-def scrape(monitor: Monitor, status: Mapping[str, object]) -> bytes:
+def scrape(monitor: Monitor, status: Mapping[str, object], feeds: list[FeedHealth]) -> bytes:
     """Every number in `status` is a metric too."""
     registry = CollectorRegistry()
     registry.register(_Venue(monitor, status))
+    registry.register(_Feeds(feeds))
     ProcessCollector(registry=registry)
     return generate_latest(registry)
 
@@ -57,3 +60,21 @@ class _Venue(Collector):
             buckets=list(zip(bounds, accumulate(self._monitor.latencies), strict=True)),
             sum_value=self._monitor.latency_sum,
         )
+
+
+class _Feeds(Collector):
+    def __init__(self, feeds: list[FeedHealth]) -> None:
+        self._feeds = feeds
+
+    def collect(self) -> Iterator[Metric]:
+        up = GaugeMetricFamily("cornhill_feed_up", "0 if down or degraded.", labels=["feed"])
+        for health in self._feeds:
+            up.add_metric([health.feed], health.state == "up")
+        yield up
+        for name in (*_FEED_COUNTERS, "latency_seconds"):
+            kind = CounterMetricFamily if name in _FEED_COUNTERS else GaugeMetricFamily
+            family = kind(f"cornhill_feed_{name}", f"{name} of a feed's health.", labels=["feed"])
+            for health in self._feeds:
+                if (value := getattr(health, name)) is not None:
+                    family.add_metric([health.feed], value)
+            yield family

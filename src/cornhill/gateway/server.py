@@ -17,6 +17,8 @@ from cornhill.gateway.rest import (
     admin,
     definition,
     events,
+    feeds,
+    indices,
     keys,
     limits,
     market,
@@ -25,6 +27,7 @@ from cornhill.gateway.rest import (
     participants,
     phases,
     policies,
+    previous_days,
 )
 from cornhill.gateway.rest.api import Api
 from cornhill.gateway.rest.routing import NO_POLICY, Call, Route
@@ -98,10 +101,13 @@ class Gateway:
             *admin.routes,
             *definition.routes,
             *events.routes,
+            *feeds.routes,
+            *indices.routes,
             *limits.routes,
             *participants.routes,
             *phases.routes,
             *policies.routes,
+            *previous_days.routes,
             Route("GET", "/metrics", Action.VENUE_READ, self.get_metrics, reflects_state=False),
             Route(
                 "GET", "/v1/admin/status", Action.VENUE_READ, self.get_status, reflects_state=False
@@ -139,7 +145,9 @@ class Gateway:
         """Prometheus metrics."""
         from cornhill.gateway.metrics import scrape  # most servers start without needing it
 
-        return scrape(self._venue.monitor, structs.asdict(self.get_status(call)))
+        venue = self._venue
+        healths = [venue.feeds.health(feed) for feed in venue.state.feeds.values()]
+        return scrape(venue.monitor, structs.asdict(self.get_status(call)), healths)
 
     def get_openapi(self, call: Call) -> dict[str, Any]:
         """This document."""

@@ -33,4 +33,9 @@ class Audited(Fact, tag="a"):
     record: Raw
 
 
-AnyFact = Moved | Traded | Audited
+class Indexed(Fact, tag="i"):
+    name: str
+    value: int
+
+
+AnyFact = Moved | Traded | Audited | Indexed

@@ -56,6 +56,8 @@ class Projection:
         self._outbox = Writer(connection, schema.outbox)
         self._reservations = Writer(connection, schema.reservations)
         self._audit = Writer(connection, schema.audit)
+        self._index_values = Writer(connection, schema.index_values)
+        self._previous_days = Writer(connection, schema.previous_days, updating=["record"])
         self._observations = Writer(connection, schema.observations, updating=["count"])
 
     @property
@@ -100,6 +102,8 @@ class Projection:
             self._outbox.write(rows.outbox)
             self._reservations.write(rows.reservations)
             self._audit.write(rows.audit)
+            self._index_values.write(rows.index_values)
+            self._previous_days.write(list(rows.previous_days.values()))
         self._position = end
 
     def _write_limits(self, rows: dict[str | None, Row | None]) -> None:

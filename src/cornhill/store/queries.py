@@ -11,8 +11,8 @@ from msgspec import Meta, Raw, Struct
 
 from cornhill.model.events import Order, Trade
 from cornhill.model.inputs import END
-from cornhill.model.ledger import PostingKind
-from cornhill.model.terms import Status
+from cornhill.model.records import PreviousDay
+from cornhill.model.terms import PostingKind, Status
 from cornhill.model.times import DAY_NS, HOUR_NS, MINUTE_NS
 
 MAX_PAGE: Final = 1_000
@@ -21,7 +21,15 @@ MAX_CHANGES: Final = 10_000
 """The most orders and fills, together, in one answer to `ChangesOf`."""
 
 RATE_TRIP: Final = "rate_trip"
-PUBLISHED_OBSERVATIONS: Final = {RATE_TRIP: "risk:guard:tripped"}
+VENUE_QUOTE: Final = "venue_quote"
+BEST_QUOTE: Final = "best_quote"
+FEED_STATUS: Final = "feed_status"
+PUBLISHED_OBSERVATIONS: Final = {
+    RATE_TRIP: "risk:guard:tripped",
+    VENUE_QUOTE: "vfeeds:venue:quote",
+    BEST_QUOTE: "vfeeds:bbo:updated",
+    FEED_STATUS: "vfeeds:feed:status",
+}
 """The kinds of observation that are also events, with their names."""
 PUBLISHED_RECORDS: Final = {"limit": "risk:limit", "kill_switch": "risk:kill_switch"}
 """The kinds of audited record whose changes are also events, with their service and resource."""
@@ -252,6 +260,20 @@ class ChangesOf(Query[Changes], frozen=True):
     until: int
 
 
+class IndexValuesOf(Paged[Page[tuple[int, int]]], frozen=True):
+    """Each time and value from `start_ns` to `end_ns`, inclusive. The cursor is a sequence."""
+
+    name: str
+    start_ns: int | None = None
+    end_ns: int | None = None
+
+
+class PreviousDaysOf(Paged[Page[PreviousDay]], frozen=True):
+    """The cursor is a date's ordinal."""
+
+    symbol: str
+
+
 class AuditOf(Paged[Page[AuditEntry]], frozen=True):
     """The cursor is an entry's id."""
 
@@ -313,6 +335,8 @@ Read = (
     | CandlesOf
     | DayOf
     | ChangesOf
+    | IndexValuesOf
+    | PreviousDaysOf
     | AuditOf
     | ObservationsOf
     | DeadLettersOf

@@ -27,6 +27,7 @@ from cornhill.store.queries import (
     EventsAfter,
     Fill,
     FillsOf,
+    IndexValuesOf,
     LedgerEntry,
     LedgerOf,
     Observation,
@@ -35,6 +36,7 @@ from cornhill.store.queries import (
     OrdersOf,
     Page,
     Paged,
+    PreviousDaysOf,
     Read,
     ReservationsOf,
     TradesOf,
@@ -44,9 +46,11 @@ from cornhill.store.schema import (
     audit,
     dead_letters,
     fills,
+    index_values,
     ledger,
     observations,
     orders,
+    previous_days,
     trades,
 )
 
@@ -87,6 +91,11 @@ def answer(connection: Connection, query: Read) -> object:
             return day_summary(connection, query)
         case ChangesOf():
             return _changes(connection, query)
+        case IndexValuesOf():
+            return _page(connection, query, _index_values(query), attrgetter("time_ns", "value"))
+        case PreviousDaysOf():
+            days = select(previous_days).where(*_equal(previous_days, symbol=query.symbol))
+            return _page(connection, query, days, lambda row: Raw(row.record))
         case AuditOf():
             return audit_page(connection, query)
         case ObservationsOf():
@@ -119,6 +128,20 @@ def _orders_of(query: OrdersOf) -> Statement:
     if query.client_order_id is None:
         return _ORDERS.where(*wanted)
     return _ORDERS.where(*wanted, HAS_CLIENT_ORDER_ID)  # a partial index needs its own words
+
+
+def _index_values(query: IndexValuesOf) -> Statement:
+    """Ids rise with time, so each end of the range is found once, and the rest read by key."""
+    id, time_ns = index_values.c.id, index_values.c.time_ns
+    wanted = _equal(index_values, name=query.name)
+    edge = select(id).where(*wanted).limit(1).correlate(None)
+    if query.start_ns is not None:
+        first = edge.where(time_ns >= query.start_ns).order_by(time_ns, id)
+        wanted.append(id >= first.scalar_subquery())
+    if query.end_ns is not None:
+        last = edge.where(time_ns <= query.end_ns).order_by(time_ns.desc(), id.desc())
+        wanted.append(id <= last.scalar_subquery())
+    return select(index_values).where(*wanted)
 
 
 def _changes(connection: Connection, query: ChangesOf) -> Changes:

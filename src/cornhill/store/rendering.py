@@ -12,6 +12,7 @@ import msgspec
 from msgspec import Raw
 
 from cornhill.model.codec import decode_event
+from cornhill.model.contracts import FINE
 from cornhill.model.entries import Change
 from cornhill.model.events import Trade
 from cornhill.model.market import Market
@@ -19,7 +20,7 @@ from cornhill.model.numbers import plain
 from cornhill.model.records import Audit
 from cornhill.model.times import to_text
 from cornhill.store.catalog import Catalog
-from cornhill.store.facts import AnyFact, Audited, Fact, Moved, Traded
+from cornhill.store.facts import AnyFact, Audited, Fact, Indexed, Moved, Traded
 from cornhill.store.queries import (
     PUBLISHED_OBSERVATIONS,
     PUBLISHED_RECORDS,
@@ -64,6 +65,9 @@ class Renderer:
             return self._movements(fact)
         if isinstance(fact, Traded):
             return [self._of_fact(fact, 0, "matching:trade:executed", self._trade(fact))]
+        if isinstance(fact, Indexed):
+            data: Data = {"name": fact.name, "value": FINE.text(fact.value)}
+            return [self._of_fact(fact, 0, "vfeeds:index:updated", data)]
         return [self._change(fact)]
 
     def observation(

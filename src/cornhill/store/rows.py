@@ -14,11 +14,11 @@ from cornhill.model.definition import Limit
 from cornhill.model.entries import Change, StoredEntry
 from cornhill.model.events import Order, Trade
 from cornhill.model.ledger import Posting, trade_postings, transfer_postings
-from cornhill.model.records import Audit, Transfer
+from cornhill.model.records import Audit, IndexValue, PreviousDay, Transfer
 from cornhill.model.reservations import movement
 from cornhill.model.times import MINUTE_NS
 from cornhill.store.catalog import Catalog
-from cornhill.store.facts import Audited, Fact, Moved, Traded
+from cornhill.store.facts import Audited, Fact, Indexed, Moved, Traded
 from cornhill.store.queries import INTERVAL_NS, PUBLISHED_RECORDS, Candle
 
 Row = tuple[object, ...]
@@ -44,6 +44,8 @@ class Rows:
         self.outbox: list[Row] = []
         self.reservations: list[Row] = []
         self.audit: list[Row] = []
+        self.index_values: list[Row] = []
+        self.previous_days: dict[str | None, Row] = {}
 
 
 @final
@@ -101,6 +103,12 @@ class RowBuilder:
                 elif kind == "transfer":
                     transfer = cast(Transfer, decode_event(change))
                     self._post(transfer_postings(transfer), transfer.time_ns, transfer.id)
+                elif kind == "index_value":
+                    self._add_index_value(change, entry.sequence, place)
+                elif kind == "previous_day":
+                    day = cast(PreviousDay, decode_event(change))
+                    row = (day.symbol, day.date.toordinal(), _text(change.body))
+                    self._rows.previous_days[change.key] = row
                 elif kind == "asset" or kind == "market":
                     self._define(change)
 
@@ -143,6 +151,12 @@ class RowBuilder:
         self._rows.audit.append((*who, *what))
         if audit.kind in PUBLISHED_RECORDS:
             self._happened.append(Audited(entry.sequence, place, entry.time_ns, change.body))
+
+    def _add_index_value(self, change: Change, sequence: int, place: int) -> None:
+        new = cast(IndexValue, decode_event(change))
+        if new.valid_until_ns > new.time_ns:  # or it only withdraws the last value
+            self._rows.index_values.append((new.name, sequence, new.time_ns, str(new.value)))
+            self._happened.append(Indexed(sequence, place, new.time_ns, new.name, new.value))
 
     def _post(self, postings: list[Posting], time_ns: int, reference: str) -> None:
         for account, asset, amount, kind in postings:

@@ -202,6 +202,27 @@ audit = Table(
     Index("audit_by_kind", "kind", "id"),
 )
 
+# Only ever added to. `id` is the sequence of the command that set the value.
+index_values = Table(
+    "index_values",
+    metadata,
+    _key("name", Word),
+    _key("id", BigInteger),
+    _value("time_ns", BigInteger),
+    _value("value", Amount),
+    Index("index_values_by_time", "name", "time_ns", "id"),
+    sqlite_with_rowid=False,
+)
+
+# `id` is the date's ordinal.
+previous_days = Table(
+    "previous_days",
+    metadata,
+    _key("symbol", Word),
+    _key("id", BigInteger),
+    _value("record", Text),
+)
+
 DERIVED = list(metadata.tables.values())
 """The tables above come from the journal alone. Those below exist nowhere else."""
 

@@ -34,6 +34,7 @@ from cornhill.store.queries import Answer, Query
 from cornhill.venue import queries
 from cornhill.venue.clocks import Clock, WallClock, clock_for
 from cornhill.venue.committer import Committer
+from cornhill.venue.feeds import Feeds, check_feeds
 from cornhill.venue.history import History, HistoryUnavailable
 from cornhill.venue.hours import check_schedules
 from cornhill.venue.monitor import Monitor
@@ -54,7 +55,12 @@ class Venue:
     @classmethod
     @asynccontextmanager
     async def open(
-        cls, seed: Define, data: Path, wall: Clock | None = None, disk: Disk = OS_DISK
+        cls,
+        seed: Define,
+        data: Path,
+        wall: Clock | None = None,
+        disk: Disk = OS_DISK,
+        names_differences: bool = True,
     ) -> AsyncIterator[Self]:
         """Run the environment that `seed` names, creating it under `data` if it is new."""
         settings = _checked(seed)
@@ -75,7 +81,10 @@ class Venue:
             with _frozen_heap():
                 venue = cls(settings, directory, journal, keyring, history, wall or WallClock())
             stack.push_async_callback(venue._close)
+            stack.push_async_callback(venue.feeds.stop)
             await starting
+            if names_differences:
+                venue._name_differences(seed)
             await venue._begin(seed)
             for chore in (venue.snapshotter.run(), venue.time_travel.run(), venue._indicate()):
                 stack.callback(asyncio.create_task(chore).cancel)
@@ -112,6 +121,8 @@ class Venue:
         clock = clock_for(self.state.settings or settings, self.state.step.time_ns, wall)
         self.sequencer = Sequencer(engine, clock, self.committer, self.publisher.publish)
         self.time_travel = TimeTravel(self.sequencer)
+        self.feeds = Feeds(self.name, self.sequencer, self.time_travel, history.observe)
+        self.publisher.observers.append(self.feeds.observe)
         self.submit = self.sequencer.submit
         self.now_ns = self.sequencer.catch_up
         self.durable = self.committer.durable
@@ -122,10 +133,11 @@ class Venue:
         self.now_ns()  # a market with a new schedule takes its phase at once
         return events
 
-    async def load_schedules(self, command: Define) -> None:
-        """Do this before operating a `Define` with markets: a calendar takes a second to load."""
+    async def vet(self, command: Define) -> None:
+        """Do this before operating a `Define` with markets or feeds. It may take a second."""
         try:
             await asyncio.to_thread(check_schedules, command)
+            await asyncio.to_thread(check_feeds, command, self.name)
         except CornhillError as error:
             raise refusal(Code.WRONG_SETTING, str(error)) from None
 
@@ -151,17 +163,20 @@ class Venue:
         except HistoryUnavailable as error:
             raise refusal(Code.HISTORY_UNAVAILABLE, str(error)) from None
 
+    def _name_differences(self, seed: Define) -> None:
+        if self.state.settings is not None:
+            for difference in differences(queries.definition(self.state), seed):
+                log.warning("the journal wins over the venue file", difference=difference)
+
     async def _begin(self, seed: Define) -> None:
         if self.state.settings is None:
             self.operate(seed)
-        else:
-            for difference in differences(queries.definition(self.state), seed):
-                log.warning("the journal wins over the venue file", difference=difference)
-            if queries.has_session_orders(self.state):
-                self.sequencer.resume(EndAllSessions())
+        elif queries.has_session_orders(self.state):
+            self.sequencer.resume(EndAllSessions())
         self._resize_guards()
         self.sequencer.catch_up()
         self.sequencer.set_alarm()
+        self.feeds.start()
         with suppress(Refusal):
             await self.durable()
         if self.committer.failure.done():
@@ -221,6 +236,7 @@ def _checked(seed: Define) -> Settings:
         if isinstance(event, Rejected):
             raise CornhillError(event.detail)
     assert seed.settings is not None
+    check_feeds(seed, seed.settings.name)
     return seed.settings
 
 

@@ -16,10 +16,14 @@ from cornhill.venue import queries
 
 routes = Routes()
 
-_WRITING = {"market": Action.MARKETS_WRITE, "limit": Action.LIMITS_WRITE} | dict.fromkeys(
-    ("customer", "trader", "connection"), Action.PARTICIPANTS_WRITE
-)
+_WRITING = {
+    "market": Action.MARKETS_WRITE,
+    "limit": Action.LIMITS_WRITE,
+    **dict.fromkeys(("customer", "trader", "connection"), Action.PARTICIPANTS_WRITE),
+    **dict.fromkeys(("feed", "index"), Action.FEEDS_WRITE),
+}
 """A whole definition is no way around the action that each of its parts needs."""
+_READING = Action.MARKETS_READ, Action.LIMITS_READ, Action.PARTICIPANTS_READ, Action.FEEDS_READ
 
 
 class VenueDefinition(Fields, kw_only=True):
@@ -63,10 +67,10 @@ def get_definition(call: Call) -> VenueDefinition:
 
 @routes.add("POST", "/v1/admin/definition", Action.VENUE_WRITE)
 async def apply_definition(call: Call, query: ApplyOptions, body: VenueDefinition) -> Applied:
-    """Make every change, or none. `prune` also removes the limits and participants left out."""
+    """Make every change, or none. `prune` also removes all but the markets and assets left out."""
     _require_reading(call)
     venue, wanted = call.venue, Define(call.caller.trader, **structs.asdict(body))
-    await venue.load_schedules(wanted)
+    await venue.vet(wanted)
 
     current = queries.definition(venue.state)
     have = {identity(part): part for part in current.parts}
@@ -76,7 +80,7 @@ async def apply_definition(call: Call, query: ApplyOptions, body: VenueDefinitio
     removed = tuple(
         name
         for name, part in left_out.items()
-        if query.prune and isinstance(part, Limit | Customer | Trader | Connection)
+        if query.prune and isinstance(part, Limit | Customer | Trader | Connection | Feed | Index)
     )
     for kind, _ in [*map(identity, changed), *removed]:
         call.caller.rights.require(_WRITING.get(kind, Action.VENUE_WRITE))
@@ -107,7 +111,7 @@ def add_asset(call: Call, body: Asset) -> Asset:
 async def list_market(call: Call, body: Listing) -> MarketReport:
     """List a market, with the keys of `venue.toml`."""
     command = Define(call.caller.trader, markets=(body,))
-    await call.venue.load_schedules(command)
+    await call.venue.vet(command)
     listed = call.venue.markets.get(body.symbol)
     if listed is not None and listed.listing != body:
         detail = f"{body.symbol} is already listed, on other terms: change it with PUT"
@@ -121,11 +125,11 @@ async def change_market(call: Call, body: Listing) -> MarketReport:
     """Replace a market's listing. Its assets, ticks, step, book and settlement cannot change."""
     call.market(body.symbol)
     command = Define(call.caller.trader, markets=(body,))
-    await call.venue.load_schedules(command)
+    await call.venue.vet(command)
     call.venue.operate(command)
     return market_report(call, body.symbol)
 
 
 def _require_reading(call: Call) -> None:
-    for action in Action.MARKETS_READ, Action.LIMITS_READ, Action.PARTICIPANTS_READ:
+    for action in _READING:
         call.caller.rights.require(action)

@@ -79,6 +79,8 @@ def _operation(route: Route, schemas: dict[Any, Schema], components: dict[str, S
     if route.body is not None:
         media = "application/x-www-form-urlencoded" if route.takes_form else "application/json"
         content = {media: {"schema": schemas[route.body]}}
+        if route.body is bytes:
+            content = {"text/csv": {"schema": {"type": "string"}}}
         operation["requestBody"] = {"required": True, "content": content}
     return operation
 

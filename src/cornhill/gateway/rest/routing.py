@@ -2,6 +2,7 @@
 
 A handler takes a `Call`, then any of: the path's variables by name, `query` and `body`.
 One that returns `X | AsyncIterator[bytes]` may answer with server-sent events instead.
+A `body` of `bytes` is a CSV file, as it was sent.
 """
 
 import inspect
@@ -138,7 +139,9 @@ class Route:
         if self.answer is bytes:
             headers, self.encode = _TEXT, bytes
         self.replies = Replies(headers)
-        self.read_body = reader(self.body or Fields)
+        self.read_body: Callable[[bytes], Any] = bytes
+        if self.body is not bytes:
+            self.read_body = reader(self.body or Fields)
 
 
 def _alternatives(hint: Any) -> tuple[Any, ...]:

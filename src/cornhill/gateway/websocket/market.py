@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from typing import Annotated, Literal, NamedTuple
 
 from aiohttp import WSCloseCode, WSMsgType, web
@@ -11,7 +10,8 @@ from msgspec import Meta, Struct
 from cornhill.access.policies import Rights
 from cornhill.gateway.messages import reader
 from cornhill.gateway.rest.requests import AUTHORIZATION, bearer_token, client_certificate
-from cornhill.gateway.websocket.sockets import Outbox, Socket, frame
+from cornhill.gateway.websocket.sockets import Audience, Socket, frame
+from cornhill.gateway.websocket.topics import Topics
 from cornhill.marketdata.feed import Feed
 from cornhill.model.codes import Code
 from cornhill.model.policies import Action
@@ -23,58 +23,53 @@ from cornhill.venue.venue import Venue
 
 MAX_BEHIND = 10_000
 
+Names = Annotated[list[Symbol], Meta(max_length=10_000)]
+
 
 class Subscription(Struct, forbid_unknown_fields=True):
     op: Literal["subscribe", "unsubscribe"]
-    symbols: Annotated[list[Symbol], Meta(max_length=10_000)]
+    symbols: Names | None = None
+    quotes: Names | None = None
+    indices: Names | None = None
     id: str | int | None = None
     """Many clients number every message. It is not echoed."""
+
+    def __post_init__(self) -> None:
+        if self.symbols is None and self.quotes is None and self.indices is None:
+            raise ValueError("name at least one of symbols, quotes or indices")
 
 
 _read = reader(Subscription)
 
 
-class Channel:
-    """One market's subscribers. Each message is encoded once, however many they are."""
+class Channel(Audience):
+    """One market's book and trades."""
 
     def __init__(self, venue: Venue, symbol: str, feed: Feed) -> None:
-        self.symbol = symbol
+        super().__init__(venue.committer, symbol)
         self.feed = feed
         self.publisher = venue.publisher
-        self.outbox = Outbox(venue.committer, self._deliver)
-        self.members: set[Socket] = set()
-        self.ready: set[Socket] = set()  # those that have been sent their snapshot
 
-    def join(self, socket: Socket) -> None:
-        """Joining again sends a new snapshot, for a client that has lost its place."""
+    def opening(self) -> list[object]:
         book = self.feed.book()
         snapshot = SnapshotMessage(book.symbol, book.seq, book.bids, book.asks, book.checksum)
         phase = self.publisher.announce_phase(book.symbol)
-        opening = [snapshot] if phase.phase is Phase.OPEN else [snapshot, phase]
-        self.members.add(socket)
+        return [snapshot] if phase.phase is Phase.OPEN else [snapshot, phase]
+
+    def join(self, socket: Socket) -> None:
+        super().join(socket)
         self.feed.listener = self.outbox.send
-        self.outbox.then(partial(self._start, socket, [frame(each) for each in opening]))
 
     def leave(self, socket: Socket) -> None:
-        self.members.discard(socket)
-        self.ready.discard(socket)
+        super().leave(socket)
         if not self.members:
             self.feed.listener = None
-
-    def _start(self, socket: Socket, frames: list[bytes]) -> None:
-        if socket in self.members:
-            socket.write(b"".join(frames), len(frames))
-            self.ready.add(socket)
-
-    def _deliver(self, frames: bytes, count: int) -> None:
-        for socket in self.ready:
-            socket.write(frames, count)
 
 
 class Subscriber(NamedTuple):
     rights: Callable[[], Rights]
     """Raises `Refusal` once its token has expired or been revoked."""
-    joined: set[Channel]
+    joined: set[Audience]
 
 
 class MarketStream:
@@ -82,6 +77,7 @@ class MarketStream:
         self.sockets: dict[Socket, Subscriber] = {}
         self._venue = venue
         self._channels: dict[str, Channel] = {}
+        self._topics = Topics(venue)
         venue.policies.watchers.append(self._check_policies)
         venue.publisher.resynchronisers.append(self._resynchronise)
 
@@ -129,7 +125,11 @@ class MarketStream:
         return lambda: self._venue.callers.identify(token, None, certificate).rights
 
     def _subscribe(self, socket: Socket, subscriber: Subscriber, request: Subscription) -> None:
-        channels = [self._channel(symbol) for symbol in dict.fromkeys(request.symbols)]
+        channels: list[Audience] = [
+            *map(self._channel, dict.fromkeys(request.symbols or ())),
+            *map(self._topics.quote, dict.fromkeys(request.quotes or ())),
+            *map(self._topics.index, dict.fromkeys(request.indices or ())),
+        ]
         if request.op == "unsubscribe":
             for channel in channels:
                 subscriber.joined.discard(channel)

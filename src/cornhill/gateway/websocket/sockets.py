@@ -2,6 +2,7 @@
 
 import asyncio
 import struct
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable
 from functools import partial
@@ -115,3 +116,37 @@ class Socket:
             self._unread_bytes -= size
             self._behind -= count
         return self._behind >= self._max_behind or waiting > MAX_UNREAD_BYTES
+
+
+class Audience(ABC):
+    """One subject's subscribers. Each message is encoded once, however many they are."""
+
+    def __init__(self, committer: Committer, symbol: str | None) -> None:
+        self.symbol = symbol
+        """Whose policy applies, if any market's does."""
+        self.outbox = Outbox(committer, self._deliver)
+        self.members: set[Socket] = set()
+        self._ready: set[Socket] = set()  # those that have been sent their opening
+
+    @abstractmethod
+    def opening(self) -> list[object]:
+        """The messages that bring a new subscriber up to date."""
+
+    def join(self, socket: Socket) -> None:
+        """Joining again sends a new opening, for a client that has lost its place."""
+        frames = [frame(each) for each in self.opening()]
+        self.members.add(socket)
+        self.outbox.then(partial(self._start, socket, frames))
+
+    def leave(self, socket: Socket) -> None:
+        self.members.discard(socket)
+        self._ready.discard(socket)
+
+    def _start(self, socket: Socket, frames: list[bytes]) -> None:
+        if socket in self.members:
+            socket.write(b"".join(frames), len(frames))
+            self._ready.add(socket)
+
+    def _deliver(self, frames: bytes, count: int) -> None:
+        for socket in self._ready:
+            socket.write(frames, count)

@@ -1,0 +1,149 @@
+"""What becomes of a feed's quotes, and what it may name."""
+
+import msgspec
+import pytest
+
+from cornhill.feeds.allowance import Allowance
+from cornhill.feeds.board import Board
+from cornhill.feeds.events import Quote, Status
+from cornhill.feeds.link import DOUBT_SECONDS, MAX_GARBLED, STALE_SECONDS, STALL_SECONDS, Link
+from cornhill.feeds.news import Quoted
+from cornhill.model.errors import CornhillError
+from cornhill.model.sources import Feed
+
+
+def feed(**fields):
+    usual = {"name": "f", "venue": "V", "adapter": "fix", "leg_a": "tcp://127.0.0.1:9"}
+    return msgspec.convert(usual | {"symbols": {"x": "X", "y": "Y"}} | fields, Feed)
+
+
+@pytest.fixture
+def board():
+    return Board()
+
+
+@pytest.fixture
+def link(board):
+    link = Link(feed(), board)
+    link.heard(2, 1)
+    link.quote(Quote("x", 10, 1, 12, 1, 0))
+    link.quote(Quote("y", 20, 1, 22, 1, 0))
+    return link
+
+
+def bids(board):
+    assert [board.read(s, "V").bid for s in "XY"] == [board.read(s, None).bid for s in "XY"]
+    return [board.instruments[symbol].bid for symbol in "XY"]
+
+
+def wait(link, seconds):
+    for _ in range(seconds):
+        link.count_second()
+
+
+def test_silence_suspends_quotes_until_the_feed_is_heard_again(board, link):
+    wait(link, STALE_SECONDS - 1)
+    assert (bids(board), link.health().state) == ([10, 20], "up")
+    wait(link, 1)
+    assert (bids(board), link.health().state) == ([0, 0], "degraded")
+    link.heard(0, 2)
+    assert (bids(board), link.health().state) == ([10, 20], "up")
+    with pytest.raises(CornhillError, match="nothing came"):
+        wait(link, STALL_SECONDS)
+
+
+def test_a_halted_symbol_stays_out_when_its_venue_opens(board, link):
+    link.status("x", Status.HALTED, 0)
+    link.status(None, Status.CLOSED, 0)
+    assert bids(board) == [0, 0]
+    link.status(None, Status.OPEN, 0)
+    link.quote(Quote("x", 11, 1, 12, 1, 0))
+    assert bids(board) == [0, 20]
+    link.status("x", Status.OPEN, 0)
+    assert bids(board) == [11, 20]
+
+
+def test_a_gap_withdraws_a_quote_for_good(board, link):
+    link.gap("unmapped", "lost")
+    link.gap("x", "lost")
+    assert (bids(board), link.health().in_gap, link.health().gaps) == ([0, 20], True, 1)
+    link.resynchronised("x")
+    assert (bids(board), link.health().state) == ([0, 20], "up")
+
+
+def test_garbage_suspends_quotes_and_much_of_it_ends_the_connection(board, link):
+    link.garbled("bad")
+    assert (bids(board), link.health().state) == ([0, 0], "degraded")
+    wait(link, DOUBT_SECONDS)
+    assert (bids(board), link.health().state) == ([10, 20], "degraded")
+    wait(link, STALE_SECONDS)
+    link.heard(0, 2)
+    assert link.health().state == "up"
+    for _ in range(MAX_GARBLED):
+        link.garbled("bad")
+    with pytest.raises(CornhillError, match="garbled"):
+        wait(link, 1)
+
+
+def test_a_crossing_venue_is_counted_and_left_out_but_an_index_still_sees_it(board, link):
+    link.quote(Quote("x", 13, 1, 14, 1, 0, "W"))
+    assert (bids(board), link.health().cross_alerts) == ([10, 20], 1)
+    assert board.read("X", "W").bid == 13
+
+
+def test_a_closed_link_leaves_nothing_and_takes_nothing(board, link):
+    link.close()
+    link.quote(Quote("x", 10, 1, 12, 1, 0))
+    assert bids(board) == [0, 0]
+
+
+def test_a_burst_leaves_only_the_newest_quote_waiting(board, link):
+    for ask in range(13, 10_000):
+        link.quote(Quote("x", 10, 1, ask, 1, 0))
+    news = board.take(100)
+    assert [each.ask for each in news if isinstance(each, Quoted)] == [9_999, 22]
+    assert not board.has_news.is_set()
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"secret": "hunter2"},
+        {"leg_a": "tcp://ana:hunter2@127.0.0.1:9"},
+        {"leg_a": "ana:hunter2@127.0.0.1:9"},
+        {"leg_b": "wss://127.0.0.1/ws?apiKey=hunter2"},
+        {"snapshots": "https://127.0.0.1/depth?limit=5&access_token=hunter2"},
+    ],
+)
+def test_a_plaintext_credential_is_refused_and_not_repeated(fields):
+    with pytest.raises(msgspec.ValidationError, match="env:NAME") as refused:
+        feed(**fields)
+    assert "hunter2" not in str(refused.value)
+
+
+def test_an_at_sign_in_a_path_is_no_credential():
+    assert feed(leg_a="wss://127.0.0.1/stream?streams=btcusdt@depth").leg_a
+
+
+def test_a_feed_names_only_what_the_deployment_allows(tmp_path, monkeypatch):
+    folder, allowance = tmp_path / "live", Allowance("live")
+    folder.mkdir()
+    (folder / "own").write_text("mine\n")
+    (tmp_path / "other").write_text("theirs")
+    (folder / "link").symlink_to(tmp_path / "other")
+    monkeypatch.setenv("CORNHILL_FEED_A", "allowed")
+    monkeypatch.setenv("UNRELATED", "not allowed")
+    with pytest.raises(CornhillError, match="CORNHILL_SECRETS_DIR"):
+        allowance.check(feed(secret="file:own"))
+
+    monkeypatch.setenv("CORNHILL_SECRETS_DIR", f"{tmp_path}/{{env}}")
+    monkeypatch.setenv("CORNHILL_RECORDINGS_DIR", str(folder))
+    assert allowance.secret(feed(secret="file:own")) == "mine"
+    assert allowance.secret(feed(secret="env:CORNHILL_FEED_A")) == "allowed"
+    for outside in ["file:../other", f"file:{tmp_path}/other", "file:link"]:
+        with pytest.raises(CornhillError, match="must be inside"):
+            allowance.secret(feed(secret=outside))
+        with pytest.raises(CornhillError, match="must be inside"):
+            allowance.check(feed(leg_a=outside))
+    with pytest.raises(CornhillError, match="CORNHILL_FEED_"):
+        allowance.secret(feed(secret="env:UNRELATED"))
