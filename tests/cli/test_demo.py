@@ -9,6 +9,7 @@ from decimal import Decimal
 import pytest
 
 from tests.support.demo import Demo
+from tests.support.outside import eventually
 from tests.support.server import CORNHILL, Client, cornhill
 
 SYMBOLS = ["BTC-USD", "ETH-USD", "SOL-USD"]
@@ -40,8 +41,16 @@ def books(demo):
     return [demo.public.get(f"/v1/markets/{symbol}/book").ok() for symbol in SYMBOLS]
 
 
-def sequence(demo):
-    return demo.ops.get("/v1/admin/status").ok()["sequence"]
+def index_value(demo):
+    """Once all three outside venues count."""
+    eventually(lambda: all(quotes(demo, feed) for feed in ("sima", "simb", "simc")))
+    since = datetime.now(UTC).strftime("%FT%T.%fZ")
+    values = eventually(lambda: demo.public.all(f"/v1/indices/BTC/values?start={since}"))
+    return Decimal(values[-1]["value"])
+
+
+def quotes(demo, feed):
+    return demo.ops.get(f"/v1/admin/feeds/{feed}/quotes").body.get("items")
 
 
 def with_bug(source):
@@ -73,13 +82,14 @@ def test_without_bots_nothing_moves_even_across_a_kill(demo):
     market = demo("--no-bots").start()
     assert market.paste_first_order()["order"]["status"] == "filled"
     market.trader.place("sell", "0.5", "9000", symbol="ETH-USD").ok()
-    before = books(market), holdings(market), sequence(market)
+    before = books(market), holdings(market)
     assert all(len(book[side]) >= 8 for book in before[0] for side in ("bids", "asks"))
 
     market.kill()
     market.start()
 
-    assert (books(market), holdings(market), sequence(market)) == before
+    assert index_value(market) == index_value(market)
+    assert (books(market), holdings(market)) == before
     assert cornhill("verify", "--data", market.data).returncode == 0
 
 
@@ -92,6 +102,19 @@ def test_the_bots_trade_with_an_order_at_the_best_price(demo):
         time.sleep(0.1)
     traded_at = datetime.fromisoformat(market.trader.all("/v1/fills")[-1]["time"])
     assert placed_at < traded_at < datetime.now(UTC)
+
+
+def test_three_outside_venues_on_loopback_move_the_index_with_the_market(demo):
+    market = demo().start()
+    first = index_value(market)
+    feeds = market.ops.all("/v1/admin/feeds")
+    assert [feed["adapter"] for feed in feeds] == ["coinbase", "fix", "soup_tcp"]
+    assert all("://127.0.0.1:" in feed["leg_a"] for feed in feeds)
+    last = Decimal(market.public.get("/v1/markets/BTC-USD/ticker").ok()["last"])
+    assert abs(first / last - 1) < Decimal("0.01")
+    eventually(lambda: index_value(market) != first)
+    assert market.stop() == 0
+    assert "Traceback" not in market.log.read_text()
 
 
 def test_the_key_stays_the_same_until_it_is_revoked(demo):

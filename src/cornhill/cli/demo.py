@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from contextlib import AsyncExitStack
 from datetime import timedelta
 from decimal import Decimal
 from pathlib import Path
@@ -14,12 +15,13 @@ from cornhill.cli import serving
 from cornhill.gateway.listener import Listener
 from cornhill.gateway.server import Gateway
 from cornhill.model import venue_file
-from cornhill.model.commands import CreateKey
+from cornhill.model.commands import CreateKey, Define
 from cornhill.model.errors import CornhillError
 from cornhill.model.records import ApiKey, Role, account_id
 from cornhill.model.times import DAY_NS, HOUR_NS
 from cornhill.simulation import demo
-from cornhill.simulation.schedule import Schedule
+from cornhill.simulation.outside_venues import SYMBOL, outside_venues
+from cornhill.simulation.schedule import Agent, Schedule
 from cornhill.venue.clocks import SimulatedClock, WallClock
 from cornhill.venue.venue import Venue
 
@@ -33,20 +35,27 @@ log = structlog.get_logger()
 async def run(data: Path, port: int, seed: int, has_bots: bool) -> None:
     stop = serving.stop_on_signals()
     past = SimulatedClock(WallClock().now_ns() - DAY_NS, Decimal(0), WallClock())
-    async with Venue.open(venue_file.parse(demo.DEFINITION), data, wall=past) as venue:
+    definition = venue_file.parse(demo.DEFINITION)
+    async with (
+        AsyncExitStack() as outside,  # which outlasts the venue, so that no feed sees it go
+        Venue.open(definition, data, wall=past, names_differences=False) as venue,
+    ):
         # The trader's account comes last, so a first start that was cut short is finished later.
         if account_id(demo.TRADER) not in venue.state.accounts:
             await _make_history(venue, past, seed)
             demo.fund(venue, demo.TRADER, demo.TRADER_FUNDS)
         venue.sequencer.clock = WallClock()
         venue.sequencer.set_alarm()
-        key = _key(venue)
+        key, agents = _key(venue), demo.agents(venue, seed)
+        price = demo.fair_value(agents, SYMBOL).price
+        feeds = await outside.enter_async_context(outside_venues(price))
+        venue.operate(Define("demo", feeds=feeds))  # their ports are new at every start
         await venue.durable()
 
         async with Listener(Gateway(venue)).listening("127.0.0.1", port) as url:
             print(_welcome(venue, url, key), flush=True)
             if has_bots:
-                await _serve_with_bots(venue, url, stop, seed)
+                await _serve_with_bots(venue, url, stop, agents)
             else:
                 await serving.until_stopped(venue, url, stop)
 
@@ -66,8 +75,10 @@ async def _make_history(venue: Venue, past: SimulatedClock, seed: int) -> None:
     demo.set_out_ladders(venue, seed)
 
 
-async def _serve_with_bots(venue: Venue, url: str, stop: asyncio.Event, seed: int) -> None:
-    bots = asyncio.create_task(Schedule(demo.agents(venue, seed)).run_live())
+async def _serve_with_bots(
+    venue: Venue, url: str, stop: asyncio.Event, agents: list[Agent]
+) -> None:
+    bots = asyncio.create_task(Schedule(agents).run_live())
     bots.add_done_callback(lambda _: stop.set())
     try:
         await serving.until_stopped(venue, url, stop)

@@ -81,6 +81,10 @@ def agents(floor: Floor, seed: int, pace: Pace = LIVE) -> list[Agent]:
     ]
 
 
+def fair_value(agents: list[Agent], symbol: str) -> FairValue:
+    return next(each for each in agents if isinstance(each, FairValue) and each.symbol == symbol)
+
+
 def fund_bots(floor: Floor) -> None:
     for bot in (*MAKERS, TAKER):
         fund(floor, bot, BOT_FUNDS)

@@ -18,6 +18,7 @@ class FairValue:
         self, book: Book, usual_pips: int, volatility: float, seconds: float, random: Random
     ) -> None:
         """`volatility` is yearly, and `seconds` the length of one step."""
+        self.symbol = book.market.symbol
         self._book = book
         self._usual_pips = usual_pips
         self._seconds = seconds
@@ -39,6 +40,11 @@ class FairValue:
         if not highest:
             return pips
         return min(max(pips, (lowest + last) / 2), (highest + last) / 2)
+
+    def price(self) -> float:
+        """In whole units of the quote, such as dollars."""
+        pip = self._book.market.pip
+        return self.pips * pip.scaled_size / pip.scale
 
     def act(self) -> None:
         self._departure = self._random.gauss(self._departure * self._decay, self._noise)
