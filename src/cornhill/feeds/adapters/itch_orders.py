@@ -51,10 +51,8 @@ def replay(recording: Recording, sink: Sink) -> None:
 
 def check(feed: Feed) -> None:
     _path(feed)
-    if feed.leg_b or feed.retransmission or feed.snapshots:
-        raise CornhillError(
-            "itch_orders reads one file: leave out leg_b, retransmission and snapshots"
-        )
+    if feed.snapshots:
+        raise CornhillError("a day file holds its books from their start: leave out snapshots")
 
 
 def _path(feed: Feed) -> Path:
