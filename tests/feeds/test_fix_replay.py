@@ -57,7 +57,7 @@ def test_the_jse_log_gives_each_index_value_once():
     sink = replayed(sample(JSE).read_bytes())
     last = dict(line.split(" is ") for line in sink.lines)
     assert (last["J200"], last["J203"]) == ("25714.84", "29073.31")
-    assert (len(sink.lines), sink.messages) == (6471, 2522 + 6471)
+    assert (len(sink.lines), sink.messages) == (6471, 9000)
     assert sink.times[0] == 1_322_112_811_763_000_000
 
 

@@ -14,6 +14,7 @@ ONE: Final = 1_000_000_000_000
 
 
 @final
+@mypyc_attr(acyclic=True, free_list_len=1)
 class Quote:
     """A venue's best prices. An empty side has a size of 0.
 
@@ -54,7 +55,7 @@ class Sink:
         """A packet or chunk came, which shows that the feed is alive, even with no message.
 
         Call it before the events that the chunk causes: they were received at this time.
-        `messages` counts skipped ones too, but no duplicate.
+        `messages` counts skipped ones too, but not the other leg's copies.
         """
 
     def quote(self, quote: Quote) -> None:

@@ -128,5 +128,5 @@ def _read(file: BufferedIOBase, length: int) -> bytes:
         raise CornhillError(f"the capture is damaged: a record claims to have {length} bytes")
     data = file.read(length)
     if len(data) < length:
-        raise CornhillError("the capture is truncated: it ends in the middle of a record")
+        raise CornhillError("the capture is truncated: it ends inside a record. Copy it again")
     return data

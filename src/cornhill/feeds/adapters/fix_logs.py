@@ -87,6 +87,7 @@ class _Player:
         last = self._last_numbers.get(sender)
         if last is not None and number >= 0:
             if number <= last and message.get(tags.POSS_DUP_FLAG) == "Y":
+                self._sink.heard(1, time_ns)
                 return
             if number != last + 1:
                 self._sink.heard(0, time_ns)

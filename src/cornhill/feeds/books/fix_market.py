@@ -63,7 +63,7 @@ class Market:
         last = self._channel_numbers.get(channel, -1)
         # A channel that starts again counts from 1.
         is_repeat = 0 < number <= last and (number > 1 or last == 1)
-        self._sink.heard(0 if is_repeat else 1, received_ns)
+        self._sink.heard(1, received_ns)
         if number > 0 and not is_repeat:
             self._count(message, channel, number, last)
         return not is_repeat
