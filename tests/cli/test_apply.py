@@ -57,7 +57,7 @@ def test_what_is_only_in_the_venue_stays_unless_pruned_and_a_dry_run_does_nothin
     assert apply(without_eth) == [
         "asset ETH is only in the venue",
         "limit trader/USD/ana is only in the venue",
-        "0 added or changed, 0 removed, 2 left alone (--prune removes limits and participants).",
+        "0 added or changed, 0 removed, 2 left alone (--prune removes all but markets and assets).",
     ]
     assert "Would be: 0 added or changed, 1 removed" in apply(MANUAL, prune=True, dry_run=True)[-1]
     assert sequence(server) == before

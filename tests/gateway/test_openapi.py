@@ -66,8 +66,6 @@ def real(server):
         f"/v1/admin/policy-sets/{order_id}",
         {"text": "permit (principal, action, resource) when { false };"},
     ).ok()
-    server.ops.put("/v1/admin/feeds", IDLE_FEED).ok()
-    server.ops.put("/v1/admin/indices", {"name": "idle", "method": "manual"}).ok()
     values = {
         "name": "idle",
         "symbol": "BTC-USD",
@@ -83,6 +81,9 @@ def test_generated_requests_get_no_server_error_and_answers_fit_the_schema(serve
     for result in schemathesis.openapi.from_dict(document).get_all_operations():
         operation = result.ok()
         client = server.ops if operation.path.startswith(OPERATORS) else ana
+        # An earlier request may have removed or replaced them.
+        server.ops.put("/v1/admin/feeds", IDLE_FEED).ok()
+        server.ops.post("/v1/admin/indices", {"name": "idle", "method": "manual"})
         statuses = fuzz(server, operation, GenerationMode.POSITIVE, client, values)
         assert 200 in statuses or operation.method != "get", operation.label
         if operation.query or operation.body:

@@ -1,15 +1,22 @@
 """What becomes of a feed's quotes, and what it may name."""
 
+from datetime import date
+
 import msgspec
 import pytest
+import uvloop
 
 from cornhill.feeds.allowance import Allowance
 from cornhill.feeds.board import Board
-from cornhill.feeds.events import Quote, Status
+from cornhill.feeds.events import ONE, Quote, Status
 from cornhill.feeds.link import DOUBT_SECONDS, MAX_GARBLED, STALE_SECONDS, STALL_SECONDS, Link
-from cornhill.feeds.news import Quoted
+from cornhill.feeds.news import Quoted, Summarised
+from cornhill.model import venue_file
 from cornhill.model.errors import CornhillError
 from cornhill.model.sources import Feed
+from cornhill.venue.outside_prices import OutsidePrices
+from cornhill.venue.venue import Venue
+from tests.support.server import VENUE
 
 
 def feed(**fields):
@@ -71,6 +78,14 @@ def test_a_gap_withdraws_a_quote_for_good(board, link):
     assert (bids(board), link.health().state) == ([0, 20], "up")
 
 
+def test_a_gap_outlasts_its_connection_until_the_next_one_speaks(link):
+    link.gap(None, "lost")
+    link.lose("closed")
+    assert (link.health().state, link.health().in_gap) == ("down", True)
+    link.heard(0, 2)
+    assert (link.health().state, link.health().in_gap) == ("up", False)
+
+
 def test_garbage_suspends_quotes_and_much_of_it_ends_the_connection(board, link):
     link.garbled("bad")
     assert (bids(board), link.health().state) == ([0, 0], "degraded")
@@ -103,6 +118,23 @@ def test_a_burst_leaves_only_the_newest_quote_waiting(board, link):
     news = board.take(100)
     assert [each.ask for each in news if isinstance(each, Quoted)] == [9_999, 22]
     assert not board.has_news.is_set()
+
+
+def test_a_feeds_previous_day_sets_the_reference_price_and_the_lot_policy(board, tmp_path):
+    text = VENUE.replace('"test"', '"test"\nclock = "manual"\nstart = 2027-01-05T09:00:00Z')
+    seed = venue_file.parse(text.replace('step = "0.0001"', 'step = "0.0001"\nboard_lot = 1'))
+    Link(feed(symbols={"x": "BTC-USD"}), board).previous_day("x", 101 * ONE + 1, 3 * ONE, "odd")
+    [summary] = [news for news in board.take(100) if isinstance(news, Summarised)]
+
+    async def state():
+        async with Venue.open(seed, tmp_path) as venue:
+            OutsidePrices(venue.sequencer, venue.time_travel).set_previous_day(summary)
+            return venue.state
+
+    after = uvloop.run(state())
+    book = after.books["BTC-USD"]
+    assert (book.reference_pips, book.market.lot_policy) == (book.market.pips(101), "odd")
+    assert after.last_days["BTC-USD"] == date(2027, 1, 4)
 
 
 @pytest.mark.parametrize(

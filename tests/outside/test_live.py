@@ -9,6 +9,7 @@ import pytest
 
 from cornhill.wire import itch
 from tests.support.outside import OutsideVenue, eventually, feed_workers
+from tests.support.samples import sized
 from tests.support.server import VENUE, cornhill
 from tests.support.sockets import market_socket
 
@@ -179,8 +180,11 @@ def test_a_quote_is_renewed_while_its_source_lives_and_lapses_when_the_worker_ha
             return not has_outside_quote(ana)
 
         eventually(lapses)
+        if sized(False, soak=True):  # it is replaced only after ten seconds
+            eventually(lambda: has_outside_quote(ana) and feed_workers(server) != [worker])
     finally:
-        os.kill(worker, signal.SIGKILL)
+        if worker in feed_workers(server):
+            os.kill(worker, signal.SIGKILL)
 
 
 def test_a_rebalance_keeps_the_level_across_a_restart(serve, outside):

@@ -1,6 +1,8 @@
 """Environments share one PostgreSQL database, and none can see or touch another's rows."""
 
 import sys
+from datetime import date
+from decimal import Decimal
 from subprocess import PIPE, Popen
 
 import psycopg
@@ -8,15 +10,18 @@ import pytest
 from msgspec import Raw
 from sqlalchemy import exc, inspect
 
+from cornhill.model.commands import Define, SetIndexValue, SetPreviousDays
 from cornhill.model.errors import CornhillError
-from cornhill.store import deliveries, schema
+from cornhill.model.records import PreviousDay
+from cornhill.model.sources import Index, Method
+from cornhill.store import deliveries, reads, schema
 from cornhill.store.database import open_store
 from cornhill.store.errors import StoreRefused
 from cornhill.store.postgres import POOL_SIZE, connection_options
 from cornhill.store.projection import Projection
-from cornhill.store.queries import Observed, Receiver
+from cornhill.store.queries import IndexValuesOf, Observed, Receiver
 from tests.support.services import PASSWORD, Postgres
-from tests.support.store import Trading, asking, connected, sql
+from tests.support.store import SYMBOLS, Trading, asking, connected, sql
 
 URL = "CORNHILL_DATABASE_URL"
 DENIED = psycopg.errors.InsufficientPrivilege
@@ -34,11 +39,17 @@ def url(postgres, tmp_path_factory):
 
 
 def fill(directory):
-    Trading(directory).churn(100)
+    trading = Trading(directory)
+    trading.run(Define("test", indices=(Index(name="I", method=Method.MANUAL),)))
+    trading.run(SetIndexValue("test", "I", 10**30))
+    trading.run(SetPreviousDays("test", (PreviousDay(SYMBOLS[0], date.min, 200_000, Decimal(1)),)))
+    trading.churn(100)
     with connected(directory) as connection:
         projection = Projection(connection, directory)
         projection.advance()
         with connection.begin():
+            [(_, value)] = reads.answer(connection, IndexValuesOf("I", 0, 2**62)).items
+            assert value == 10**30
             projection.keep([Observed("kind", 1, 1, 1, Raw(b"{}"))])
             deliveries.save_delivered(connection, Receiver.BUS, "1-0")
             deliveries.bury(connection, Receiver.BUS, "1-0", "{}", "refused")
@@ -124,7 +135,7 @@ def test_workers_that_start_together_migrate_once(postgres, monkeypatch, tmp_pat
     for worker in workers:
         worker.stdin.close()
     assert [worker.wait() for worker in workers] == [0, 0]
-    assert sql(tmp_path, "SELECT * FROM alembic_version") == [("1",)]
+    assert sql(tmp_path, "SELECT * FROM alembic_version") == [("2",)]
 
 
 @pytest.mark.parametrize("rights", ["SUPERUSER", "BYPASSRLS", "IN ROLE admin"])

@@ -37,6 +37,7 @@ class Link(Sink):
         self._received_ns = self._delay_ns = self._delays = 0
         self._latency_seconds: float | None = None
         self._gaps: dict[str | None, str] = {}
+        self._ended_in_gap = False  # which stays on show until the next connection speaks
         self._failure: str | None = "connecting"
         self._halted: set[str | None] = set()
         self._garbage: list[str] = []
@@ -64,8 +65,9 @@ class Link(Sink):
         self._report()
 
     def lose(self, reason: str) -> None:
-        """The connection is over. A gap stays on show until the next one speaks."""
+        """The connection is over."""
         self._losses += 1
+        self._ended_in_gap, self._gaps = self._is_in_gap(), {}
         self._start_over(reason)
 
     def close(self) -> None:
@@ -77,7 +79,7 @@ class Link(Sink):
         reason = self._failure or self._trouble()
         state: FeedState = "down" if self._failure else "degraded" if reason else "up"
         counts = self._messages, self._garbled, self._gap_count, self._cross_alerts, self._losses
-        in_gap = bool(self._gaps)
+        in_gap = self._is_in_gap()
         return FeedHealth(self.feed.name, state, reason, in_gap, *counts, self._latency_seconds)
 
     def heard(self, messages: int, received_ns: int) -> None:
@@ -85,7 +87,7 @@ class Link(Sink):
         self._received_ns = received_ns
         was_silent, self._silent_seconds = self._silent_seconds >= STALE_SECONDS, 0
         if self._failure is not None:
-            self._failure, self._gaps = None, {}
+            self._failure, self._ended_in_gap = None, False
             self._report()
         if was_silent:
             self._review(None)
@@ -156,6 +158,9 @@ class Link(Sink):
         self._failure, self._halted, self._garbage = failure, set(), []
         self._silent_seconds = self._gap_seconds = self._clean_seconds = 0
         self._report()
+
+    def _is_in_gap(self) -> bool:
+        return self._ended_in_gap or bool(self._gaps)
 
     def _trouble(self) -> str | None:
         if self._gaps:

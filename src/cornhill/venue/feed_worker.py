@@ -1,6 +1,7 @@
 """The feed worker: it follows every outside feed, and tells `Feeds` what is new when asked."""
 
 import asyncio
+import os
 import signal
 import sys
 import threading
@@ -16,6 +17,8 @@ from cornhill.feeds.hub import Hub
 from cornhill.feeds.news import Clear, Mark, Order, Poll, Setup
 from cornhill.venue.workers import Inbox, work
 
+NICENESS = 5
+"""Where cores are scarce, matching comes first."""
 MAX_NEWS = 100
 """Items in one answer, which bounds how long the server leaves its orders waiting."""
 
@@ -24,6 +27,7 @@ _read_order = msgspec.json.Decoder(Order).decode
 
 def main(inbox: Inbox) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # there is nothing to tidy up
+    os.nice(NICENESS)
     output, sys.stdout = sys.stdout.buffer, sys.stderr  # a stray print must not pass for news
     uvloop.run(_serve(inbox, output, Allowance(sys.argv[1])))
 
