@@ -6,8 +6,9 @@ import pytest
 
 from cornhill import Exchange
 from cornhill.cli.demo import FIRST_ORDER
-from cornhill.model import definition
+from cornhill.model import definition, sources, venue_file
 from cornhill.model.codes import Code
+from cornhill.venue.feeds import check_feeds
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -17,9 +18,10 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
 
 
-def test_the_library_examples_run():
+@pytest.mark.parametrize("page", ["library.md", "adapters.md"])
+def test_the_library_examples_run(page):
     names = {}
-    for block in blocks(ROOT / "docs/library.md", "python"):
+    for block in blocks(ROOT / "docs" / page, "python"):
         assert "assert" in block
         exec(block, names)
 
@@ -44,6 +46,15 @@ def test_every_key_of_the_venue_file_is_documented(table):
     assert [
         key for key in getattr(definition, table).__struct_fields__ if f"`{key}`" not in page
     ] == []
+
+
+def test_the_example_feed_is_accepted_and_every_key_and_adapter_is_documented():
+    page = ROOT / "docs/feeds.md"
+    [text] = blocks(page, "toml")
+    check_feeds(venue_file.parse(f'name = "example"\n{text}'), "example")
+    tables = sources.Feed, sources.Retransmission, sources.Index, sources.Constituent
+    words = [*sources.AdapterName, *(key for table in tables for key in table.__struct_fields__)]
+    assert [word for word in words if f"`{word}`" not in page.read_text()] == []
 
 
 def test_the_rulebook_lists_the_gate_codes_in_the_catalog_order():
