@@ -1,13 +1,11 @@
 """One side of a public book: the quantity shown at each price."""
 
 from bisect import bisect_left, insort
-from typing import Final, final
-from zlib import crc32
+from typing import final
 
+from cornhill.model.checksum import CHECKED_LEVELS, side_text
 from cornhill.model.market import Market
 from cornhill.model.reports import PriceLevel
-
-CHECKED_LEVELS: Final = 10
 
 
 @final
@@ -56,12 +54,3 @@ class Depth:
         if self._top is None:
             self._top = side_text(self.best(CHECKED_LEVELS))
         return self._top
-
-
-def side_text(levels: list[PriceLevel]) -> str:
-    return ",".join([f"{price}:{quantity}" for price, quantity in levels[:CHECKED_LEVELS]])
-
-
-def checksum(bids_text: str, asks_text: str) -> int:
-    """CRC-32 of the top ten levels, as in `100.5:2,100:7|101:3`."""
-    return crc32(f"{bids_text}|{asks_text}".encode())

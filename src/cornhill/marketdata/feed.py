@@ -8,7 +8,8 @@ are ever read, so no message can reveal hidden size.
 from collections.abc import Callable, Iterable
 from typing import final
 
-from cornhill.marketdata.depth import Depth, checksum
+from cornhill.marketdata.depth import Depth
+from cornhill.model.checksum import checksum
 from cornhill.model.definition import Listing
 from cornhill.model.entries import Event
 from cornhill.model.events import Order, Trade

@@ -8,8 +8,8 @@ import msgspec
 
 from cornhill.core.engine import Engine
 from cornhill.core.state import State
-from cornhill.marketdata.depth import CHECKED_LEVELS, checksum, side_text
 from cornhill.model import venue_file
+from cornhill.model.checksum import CHECKED_LEVELS, checksum, side_text
 from cornhill.model.codes import Code
 from cornhill.model.commanding import (
     amend_command,
@@ -25,12 +25,22 @@ from cornhill.model.commands import (
     MoveFunds,
     OpenAccount,
     SetIndexValue,
+    Tick,
 )
 from cornhill.model.entries import Event
 from cornhill.model.events import unknown_order, unknown_symbol
 from cornhill.model.margin_reports import PositionReport
 from cornhill.model.market import Market
 from cornhill.model.message import Message
+from cornhill.model.options import (
+    ChainRequest,
+    GreeksReport,
+    NoticeReport,
+    NoticeRequest,
+    OptionReport,
+    WhatIfReport,
+    WhatIfRequest,
+)
 from cornhill.model.orders import Cancel, Place
 from cornhill.model.records import account_id
 from cornhill.model.refusals import refusal
@@ -38,8 +48,9 @@ from cornhill.model.reporting import accepted, order_report, order_reports, outc
 from cornhill.model.reports import AccountReport, BookReport, Decision, OrderReport, Result
 from cornhill.model.requests import AmendRequest, OrderRequest
 from cornhill.model.times import to_datetime, to_ns, to_text
-from cornhill.venue import margin_queries, queries
+from cornhill.venue import margin_queries, option_queries, queries, what_if
 from cornhill.venue.hours import check_schedules
+from cornhill.venue.pricer import Pricer, indices_moved
 from cornhill.venue.timekeeper import Timekeeper
 
 
@@ -56,6 +67,7 @@ class Exchange:
         self._now_ns = 0 if start is None else to_ns(start)
         self.state: State = self._engine.state  # to read only
         self.markets: dict[str, Market] = self.state.markets
+        self._pricer = Pricer(self.state, self.submit)
         accepted(self.submit(seed), self.markets)
 
     def trader(self, name: str, label: str = "main") -> "Trader":
@@ -65,15 +77,26 @@ class Exchange:
 
     def submit(self, command: Command) -> list[Event]:
         """Run any command and return its events, in pips and lots. This is the fast way in."""
-        if not isinstance(command, Message) and isinstance(command, Define):
-            check_schedules(command)
-            return [*self._engine.apply(command, self._now_ns), *self._run_due(self._now_ns)]
-        return self._engine.apply(command, self._now_ns)
+        if isinstance(command, Message):
+            return self._engine.apply(command, self._now_ns)
+        return self._operate(command)
 
     def set_index(self, name: str, value: Decimal | str | int) -> list[Event]:
         """Post a manual index's value. Marks move and margin is checked before it returns."""
         command = SetIndexValue("ops", name, fine_units(_read(value, Decimal), "value"))
         return accepted(self.submit(command), self.markets)
+
+    def list_chain(self, **fields: object) -> list[str]:
+        """List an option for each expiry, strike and right, or change its terms. Gives symbols."""
+        request: ChainRequest = _read(fields, ChainRequest)
+        listings = request.listings()
+        accepted(self.submit(Define("ops", markets=listings)), self.markets)
+        return [listing.symbol for listing in listings]
+
+    def chain(self, index: str) -> list[OptionReport]:
+        """The options on an index that have not settled, by symbol."""
+        symbols = option_queries.options_on(self.state, index)
+        return [option_queries.option(self._pricer, each, self._now_ns) for each in symbols]
 
     def book(self, symbol: str, depth: int | None = None) -> BookReport:
         """With no feed to count, `seq` is the number of commands so far."""
@@ -98,7 +121,18 @@ class Exchange:
             detail = f"time only moves forward from {to_text(self._now_ns)}"
             raise refusal(Code.WRONG_SETTING, detail)
         self._now_ns = time_ns
-        return self._run_due(time_ns)
+        return self._run_due(time_ns) + self._price(indices_moved(self.state, Tick(), []))
+
+    def _operate(self, command: Command) -> list[Event]:
+        if isinstance(command, Define):
+            check_schedules(command)
+        events = self._engine.apply(command, self._now_ns)
+        if isinstance(command, Define):
+            events = events + self._run_due(self._now_ns)
+        return events + self._price(indices_moved(self.state, command, events))
+
+    def _price(self, indices: list[str]) -> list[Event]:
+        return [event for index in indices for event in self._pricer.price(index, self._now_ns)]
 
     def _run_due(self, time_ns: int) -> list[Event]:
         events: list[Event] = []
@@ -163,6 +197,24 @@ class Trader:
 
     def positions(self) -> list[PositionReport]:
         return margin_queries.positions(self._state, self.id)
+
+    def greeks(self) -> list[GreeksReport]:
+        """Netted for each index on which it has a position."""
+        return option_queries.greeks(self._exchange._pricer, self.id)
+
+    def what_if(self, **fields: object) -> WhatIfReport:
+        """The margin of positions that it might hold, with nothing changed."""
+        return what_if.margin(self._state, self.id, _read(fields, WhatIfRequest))
+
+    def give_notice(self, symbol: str, **fields: object) -> list[NoticeReport]:
+        """To exercise or to abandon. It replaces any in that market, and gives all that stand."""
+        request: NoticeRequest = _read(fields, NoticeRequest)
+        markets = self._state.markets
+        accepted(self._exchange.submit(request.command(self.id, symbol, markets)), markets)
+        return self.notices()
+
+    def notices(self) -> list[NoticeReport]:
+        return option_queries.notices(self._state, self.id)
 
     def _terms(self, fields: dict[str, object]) -> Place:
         request: OrderRequest = _read(fields, OrderRequest)
