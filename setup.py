@@ -19,6 +19,7 @@ HOT = [
     "feeds/events.py",
     "feeds/sequencing.py",
     "wire/**/*.py",
+    "model/checksum.py",
     "model/codec.py",
     "model/commanding.py",
     "model/contracts.py",

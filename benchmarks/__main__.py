@@ -19,9 +19,15 @@ SUBJECTS = (
     "latency",
     "restart",
     "startup",
+    "fix",
+    "bybit",
+    "client",
+    "cluster",
     "itch",
     "adapters",
     "feeds",
+    "margin",
+    "options",
     "pricing",
 )
 

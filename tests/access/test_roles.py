@@ -34,7 +34,7 @@ def routes(server):
 
 def allowed(path, method="GET"):
     """The roles that may call a route; None for everyone. Unless stated, it is for trading."""
-    if path.startswith(PUBLIC):
+    if path.startswith((*PUBLIC, "/v1/session")):
         return None
     if path.startswith("/v1/keys"):
         return {"trader", "bot", "ops", "risk"}

@@ -38,7 +38,7 @@ class OutsideClaims(Struct):
 
 class OutsideIssuers:
     def __init__(self, issuers: Iterable[str]) -> None:
-        self._providers = {issuer: Provider(issuer, self._forget_tokens) for issuer in issuers}
+        self.providers = {issuer: Provider(issuer, self._forget_tokens) for issuer in issuers}
         self._trusting: list[Callers] = []
         self._signer = lru_cache(CACHED_SIGNERS)(self._claimed_signer)
 
@@ -48,7 +48,7 @@ class OutsideIssuers:
         callers.verify_outside = partial(self._verify, audience)
 
     async def follow(self, seconds: float) -> None:
-        await asyncio.gather(*(provider.follow(seconds) for provider in self._providers.values()))
+        await asyncio.gather(*(provider.follow(seconds) for provider in self.providers.values()))
 
     async def prepare_for(self, token: str) -> None:
         """Wait for the token's key, if that is new. Checking a token never waits."""
@@ -77,7 +77,7 @@ class OutsideIssuers:
         except (jwt.InvalidTokenError, UnicodeError):
             return None, None
         issuer = str(unverified["payload"].get("iss"))
-        return self._providers.get(issuer), unverified["header"].get("kid")
+        return self.providers.get(issuer), unverified["header"].get("kid")
 
     def _forget_tokens(self) -> None:
         for callers in self._trusting:

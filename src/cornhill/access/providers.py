@@ -37,6 +37,8 @@ log = structlog.get_logger()
 class Discovery(Struct):
     issuer: str
     jwks_uri: str
+    authorization_endpoint: str = ""
+    token_endpoint: str = ""
 
 
 class KeySet(Struct):
@@ -45,12 +47,13 @@ class KeySet(Struct):
 
 class Provider:
     def __init__(self, issuer: str, on_change: Callable[[], None]) -> None:
-        if "|" in issuer or not _is_secure(issuer):
+        if "|" in issuer or not is_secure(issuer):
             raise CornhillError(
                 f"the issuer {issuer} must be an https URL without '|', or http on loopback"
             )
         self.issuer = issuer
         self.keys: dict[str | None, jwt.PyJWK] = {}
+        self.discovery: Discovery | None = None
         self._on_change = on_change
         self._published: KeySet | None = None
         self._fetching: asyncio.Task[None] | None = None
@@ -94,8 +97,9 @@ class Provider:
         if found.issuer != self.issuer:
             raise CornhillError(f"it calls itself {found.issuer}: give exactly that as the issuer")
         schemes = ("https", urlsplit(self.issuer).scheme)
-        if not _is_secure(found.jwks_uri) or urlsplit(found.jwks_uri).scheme not in schemes:
+        if not is_secure(found.jwks_uri) or urlsplit(found.jwks_uri).scheme not in schemes:
             raise CornhillError(f"its keys are at {found.jwks_uri}: serve them over https")
+        self.discovery = found
         return await _get(session, found.jwks_uri, KeySet)
 
 
@@ -121,7 +125,7 @@ def _signing_keys(published: KeySet) -> dict[str | None, jwt.PyJWK]:
     return keys
 
 
-def _is_secure(url: str) -> bool:
+def is_secure(url: str) -> bool:
     with suppress(ValueError):
         parts = urlsplit(url)
         if parts.hostname:

@@ -48,7 +48,7 @@ class Issuer:
         self, subject: str, roles: Iterable[Role], seconds: int, certificate: str | None = None
     ) -> str:
         """With a certificate's thumbprint, the token works only for whoever presents that."""
-        return self._sign({"sub": _checked(subject)}, roles, seconds, certificate)
+        return self._sign({"sub": checked_subject(subject)}, roles, seconds, certificate)
 
     def issue_to_key(self, key: ApiKey, certificate: str | None = None) -> str:
         """A key's trader may be an outside subject."""
@@ -56,7 +56,7 @@ class Issuer:
         return self._sign(names, key.roles, KEY_TOKEN_SECONDS, certificate)
 
     def issue_for_recovery(self, subject: str, certificate: str | None = None) -> str:
-        names = {"sub": _checked(subject), "recovery": True}
+        names = {"sub": checked_subject(subject), "recovery": True}
         return self._sign(names, [], RECOVERY_SECONDS, certificate)
 
     def verify(self, token: str) -> Claims:
@@ -89,7 +89,7 @@ class Issuer:
         return jwt.encode(claims, self._key, ALGORITHM)
 
 
-def _checked(subject: str) -> str:
+def checked_subject(subject: str) -> str:
     if not _SUBJECT.fullmatch(subject):
         raise CornhillError("a subject is 1 to 128 characters on one line, without '|'")
     return subject

@@ -103,6 +103,9 @@ def serve(
     oidc_audience: Annotated[
         str, _setting("oidc-audience", "TEXT", "{env} stands for the environment's name.")
     ] = "cornhill-{env}",
+    oidc_client: Annotated[
+        str, _setting("oidc-client", "ID", "The public client that the console signs in as.")
+    ] = "cornhill-console",
     oidc_refresh_seconds: Annotated[
         int, _setting("oidc-refresh-seconds", "N", "How often to fetch issuers' keys.", least=1)
     ] = 60,
@@ -119,6 +122,7 @@ def serve(
         origins=allow_origin or [],
         issuers=oidc_issuer or [],
         audience=oidc_audience,
+        client_id=oidc_client,
         refresh_seconds=oidc_refresh_seconds,
     )
     serving.serve(files, data, deployment)
@@ -151,6 +155,25 @@ def token(
         print(issuer.issue_for_recovery(subject, bound_to))
     else:
         print(issuer.issue(subject, role or [Role.TRADER], round(hours * 3600), bound_to))
+
+
+@app.command()
+def link(
+    subject: str,
+    data: Data,
+    url: Url = f"http://127.0.0.1:{DEFAULT_PORT}",
+    role: Annotated[list[Role] | None, typer.Option(help="By default, trader.")] = None,
+    hours: Annotated[float, typer.Option(min=0, max=1e6, help="How long the session lasts.")] = 12,
+    environment: Environment = None,
+) -> None:
+    """Print a link that signs SUBJECT in to the console, once, within 15 minutes."""
+    from cornhill.access.keyring import Keyring
+    from cornhill.access.links import new_link
+    from cornhill.journal.reader import journal_id
+
+    directory = _directory(data, environment)
+    keyring = Keyring(directory, journal_id(directory))
+    print(new_link(keyring, url, subject, role or [Role.TRADER], round(hours * 3600)))
 
 
 @app.command()

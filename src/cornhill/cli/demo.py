@@ -11,6 +11,7 @@ import structlog
 from msgspec.structs import replace
 
 from cornhill.access.keyring import new_key
+from cornhill.access.links import new_link
 from cornhill.cli import serving
 from cornhill.gateway.listener import Listener
 from cornhill.gateway.server import Gateway
@@ -102,6 +103,7 @@ def _key(venue: Venue) -> ApiKey:
 
 def _welcome(venue: Venue, url: str, key: ApiKey) -> str:
     token = venue.issuer.issue(demo.TRADER, [Role.TRADER], TOKEN_SECONDS)
+    link = new_link(venue.keyring, url, demo.TRADER, [Role.TRADER, Role.OPS], TOKEN_SECONDS)
     return f"""\
 Cornhill is trading {", ".join(sorted(venue.markets))}. Stop it with Ctrl-C.
 
@@ -112,6 +114,10 @@ API key:       {key.id}
 API secret:    {venue.keyring.secret(key)}
 Trader token:  {token}
 Ops token:     {venue.issuer.issue("operator", [Role.OPS], TOKEN_SECONDS)}
+
+Open this within 15 minutes, to trade and to run the venue. It works once.
+
+Console:       {link}
 
 Paste this in another terminal to make a first trade:
 

@@ -17,6 +17,7 @@ import uvloop
 
 from cornhill.access.addresses import is_loopback
 from cornhill.access.oidc import OutsideIssuers
+from cornhill.access.sign_on import SignOn
 from cornhill.cli import logs
 from cornhill.gateway.cors import Origins
 from cornhill.gateway.listener import Listener
@@ -44,6 +45,7 @@ class Deployment:
     origins: list[str]
     issuers: list[str]
     audience: str
+    client_id: str
     refresh_seconds: float
 
 
@@ -76,7 +78,8 @@ async def _serve(seeds: list[Define], data: Path, deployment: Deployment) -> Non
                     venue.callers, deployment.audience.replace(ENVIRONMENT, venue.name)
                 )
             stack.callback(asyncio.create_task(issuers.follow(deployment.refresh_seconds)).cancel)
-        gateways = [Gateway(venue) for venue in venues]
+        sign_on = SignOn(issuers.providers if issuers else {}, deployment.client_id)
+        gateways = [Gateway(venue, sign_on) for venue in venues]
         listener = Listener(*gateways, origins=origins, issuers=issuers)
         async with listener.listening(deployment.host, deployment.port, deployment.tls) as url:
             log.info(key_exchange() if deployment.tls else "TLS is off")

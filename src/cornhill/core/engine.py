@@ -88,6 +88,8 @@ def _dispatch(state: State, command: Command) -> Rejected | None:
             return members.create_key(state, command)
         case commands.RevokeKey():
             return members.revoke_key(state, command)
+        case commands.SpendLink():
+            return members.spend_link(state, command)
         case commands.Define():
             return configuration.define(state, command)
         case commands.PutPolicy():

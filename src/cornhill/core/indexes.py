@@ -59,7 +59,7 @@ def index(state: "State", record: Event, before: Event | None) -> None:
             state.credit.set_cap(record.scope, record.id or "", record.currency, cap)
         case policies.PolicySet() | policies.Relation() | policies.Attribute():
             state.policies.add(record)
-        case records.Transfer() | records.Correction() | records.Divisor():
+        case records.Transfer() | records.Correction() | records.Divisor() | records.SignIn():
             pass
         case _:
             state.revision += 1

@@ -1,8 +1,8 @@
-"""Opening accounts, and creating and revoking their API keys."""
+"""Opening accounts, creating and revoking their API keys, and spending sign-in links."""
 
 from cornhill.core.state import State
 from cornhill.model.codes import Code
-from cornhill.model.commands import CreateKey, OpenAccount, RevokeKey
+from cornhill.model.commands import CreateKey, OpenAccount, RevokeKey, SpendLink
 from cornhill.model.definition import Scope
 from cornhill.model.events import Rejected
 from cornhill.model.records import (
@@ -11,6 +11,7 @@ from cornhill.model.records import (
     AccountOwner,
     ApiKey,
     KillSwitch,
+    SignIn,
     account_id,
 )
 
@@ -25,6 +26,13 @@ def open_account(state: State, command: OpenAccount) -> Rejected | None:
     if len(state.labels.get(command.trader, [])) >= MAX_ACCOUNTS:
         return Rejected(Code.QUOTA_EXCEEDED, f"a trader has at most {MAX_ACCOUNTS} accounts")
     state.put(AccountOwner(account, command.trader, command.label))
+    return None
+
+
+def spend_link(state: State, command: SpendLink) -> Rejected | None:
+    if ("sign_in", command.id) in state.records:
+        return Rejected(Code.UNAUTHENTICATED, "the link has been used: make a new one")
+    state.put(SignIn(command.id), command.actor)
     return None
 
 

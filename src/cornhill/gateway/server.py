@@ -11,6 +11,8 @@ import structlog
 from aiohttp import WSCloseCode, web
 from msgspec import Struct, structs
 
+from cornhill.access.sign_on import SignOn
+from cornhill.gateway import console
 from cornhill.gateway.desk import Desk
 from cornhill.gateway.rest import (
     account,
@@ -31,6 +33,7 @@ from cornhill.gateway.rest import (
 )
 from cornhill.gateway.rest.api import Api
 from cornhill.gateway.rest.routing import NO_POLICY, Call, Route
+from cornhill.gateway.rest.sessions import Sessions
 from cornhill.gateway.tracing import trace
 from cornhill.gateway.websocket.market import MarketStream
 from cornhill.gateway.websocket.ops import OpsStream
@@ -78,7 +81,7 @@ class Status(Struct):
 
 
 class Gateway:
-    def __init__(self, venue: Venue) -> None:
+    def __init__(self, venue: Venue, sign_on: SignOn | None = None) -> None:
         desk = Desk(venue)
         self.name = venue.name
         self._venue = venue
@@ -86,6 +89,7 @@ class Gateway:
         self._private = PrivateStream(venue, desk)
         self._ops = OpsStream(venue)
         self._streams = {
+            **console.handlers(),
             "/v1/ws/market": self._market.handle,
             "/v1/ws/private": self._private.handle,
             "/v1/ws/ops": self._ops.handle,
@@ -108,6 +112,7 @@ class Gateway:
             *phases.routes,
             *policies.routes,
             *previous_days.routes,
+            *Sessions(venue, sign_on).routes,
             Route("GET", "/metrics", Action.VENUE_READ, self.get_metrics, reflects_state=False),
             Route(
                 "GET", "/v1/admin/status", Action.VENUE_READ, self.get_status, reflects_state=False

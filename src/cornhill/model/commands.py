@@ -68,6 +68,11 @@ class RevokeKey(Struct, frozen=True):
     id: str
 
 
+class SpendLink(Struct, frozen=True):
+    actor: str
+    id: str
+
+
 class Define(Struct, frozen=True):
     """Adds or changes any part of the venue's definition: all of it, or none."""
 
@@ -204,6 +209,7 @@ Command = (
     | OpenAccount
     | CreateKey
     | RevokeKey
+    | SpendLink
     | Define
     | PutPolicy
     | RemovePolicy

@@ -45,6 +45,7 @@ Event = (
     | MarginReport
     | records.AccountOwner
     | records.ApiKey
+    | records.SignIn
     | records.Transfer
     | records.KillSwitch
     | records.Correction

@@ -71,6 +71,12 @@ class Transfer(Struct, frozen=True):
 KillScope = Literal["account", "connection", "trader", "customer", "venue"]
 
 
+class SignIn(Struct, frozen=True):
+    """A sign-in link that has been used. Kept to refuse it."""
+
+    id: str
+
+
 class KillSwitch(Struct, frozen=True):
     """It is on for as long as this record exists. The venue's has an empty id."""
 

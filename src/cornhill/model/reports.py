@@ -1,13 +1,16 @@
 """What the exchange tells its users, in plain decimal text, by any protocol or the library."""
 
 from enum import StrEnum
+from typing import Generic, TypeVar
 
 from msgspec import Struct
 
 from cornhill.model.codes import Code
-from cornhill.model.definition import Scope
+from cornhill.model.definition import Listing, Scope
 from cornhill.model.margin_reports import MarginReport
-from cornhill.model.terms import OrderType, Peg, Side, Status, TimeInForce
+from cornhill.model.terms import OrderType, Peg, Phase, PostingKind, Side, Status, TimeInForce
+
+Item = TypeVar("Item")
 
 
 class Liquidity(StrEnum):
@@ -156,3 +159,75 @@ class TradeReport(Struct, gc=False):
     quantity: str
     side: Side
     time: str
+
+
+class Items(Struct, Generic[Item]):
+    """`next` is null on the last page."""
+
+    items: list[Item]
+    next: str | None = None
+
+
+class BatchItem(Struct, omit_defaults=True):
+    """Either an order with its fills, or an error."""
+
+    order: OrderReport | None = None
+    fills: list[FillReport] | None = None
+    error: Problem | None = None
+
+
+class DeadManReport(Struct):
+    cancel_at: str | None
+
+
+class LedgerReport(Struct):
+    """`amount` is signed from the account's side. `reference` is a trade's or transfer's id."""
+
+    id: str
+    time: str
+    asset: str
+    amount: str
+    kind: PostingKind
+    reference: str
+
+
+class MarketReport(Listing, frozen=True, kw_only=True, forbid_unknown_fields=False):
+    """A market's listing, and how it stands. `phase` is the stricter of its own and the venue's."""
+
+    phase: Phase
+    indicative_price: str | None
+    reference_price: str | None
+    previous_close: str | None
+
+
+class CandleReport(Struct):
+    """`volume` is in the base asset, and `value` in the quote."""
+
+    time: str
+    open: str
+    high: str
+    low: str
+    close: str
+    volume: str
+    value: str
+    trades: int
+
+
+class Ticker(Struct):
+    """The best prices, the last trade and the past 24 hours. What does not exist is null."""
+
+    symbol: str
+    time: str
+    phase: Phase
+    indicative_price: str | None
+    bid: str | None
+    bid_size: str | None
+    ask: str | None
+    ask_size: str | None
+    last: str | None
+    open: str | None = None
+    high: str | None = None
+    low: str | None = None
+    volume: str = "0"
+    value: str = "0"
+    trades: int = 0

@@ -1,5 +1,6 @@
 """The exchange as a library: the server's core and gate, with no server, files or real clock."""
 
+from collections.abc import Callable
 from datetime import datetime
 from decimal import Decimal
 from typing import Any, final
@@ -68,6 +69,7 @@ class Exchange:
         self.state: State = self._engine.state  # to read only
         self.markets: dict[str, Market] = self.state.markets
         self._pricer = Pricer(self.state, self.submit)
+        self.listener: Callable[[list[Event]], None] | None = None  # hears each command's events
         accepted(self.submit(seed), self.markets)
 
     def trader(self, name: str, label: str = "main") -> "Trader":
@@ -78,7 +80,7 @@ class Exchange:
     def submit(self, command: Command) -> list[Event]:
         """Run any command and return its events, in pips and lots. This is the fast way in."""
         if isinstance(command, Message):
-            return self._engine.apply(command, self._now_ns)
+            return self._apply(command, self._now_ns)
         return self._operate(command)
 
     def set_index(self, name: str, value: Decimal | str | int) -> list[Event]:
@@ -126,7 +128,7 @@ class Exchange:
     def _operate(self, command: Command) -> list[Event]:
         if isinstance(command, Define):
             check_schedules(command)
-        events = self._engine.apply(command, self._now_ns)
+        events = self._apply(command, self._now_ns)
         if isinstance(command, Define):
             events = events + self._run_due(self._now_ns)
         return events + self._price(indices_moved(self.state, command, events))
@@ -134,10 +136,16 @@ class Exchange:
     def _price(self, indices: list[str]) -> list[Event]:
         return [event for index in indices for event in self._pricer.price(index, self._now_ns)]
 
+    def _apply(self, command: Command, time_ns: int) -> list[Event]:
+        events = self._engine.apply(command, time_ns)
+        if self.listener is not None:
+            self.listener(events)
+        return events
+
     def _run_due(self, time_ns: int) -> list[Event]:
         events: list[Event] = []
         while (due := self._timekeeper.next(time_ns)) is not None:
-            events += self._engine.apply(due[0], due[1])
+            events += self._apply(due[0], due[1])
         return events
 
 

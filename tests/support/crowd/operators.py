@@ -176,6 +176,7 @@ class Operators(Choices):
         trader = self.any("ana", "ana", "ana", "ben", "nobody")
         key = ApiKey(id, "nonce", trader, "main", (Role.TRADER,), self.any(None, other))
         self.soon(commands.RevokeKey("ops", id), 400)
+        self.soon(commands.SpendLink(trader, other), 400)
         yield commands.CreateKey(trader, key)
 
     def change_policy(self):

@@ -71,6 +71,11 @@ def revoke_key(world, command):
         revoke_key(world, RevokeKey(command.actor, child))
 
 
+def spend_link(world, command):
+    refuse_if(command.id in world.links, Code.UNAUTHENTICATED)
+    world.links.add(command.id)
+
+
 def put_policy(world, command):
     if command.set:
         world.policies["policy_set", command.set.id] = command.set

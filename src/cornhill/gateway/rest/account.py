@@ -1,15 +1,12 @@
 """An account's balances, limits and history."""
 
-from msgspec import Struct
-
 from cornhill.gateway.rest.routing import Call, Cursor, Items, Paging, Routes, items
 from cornhill.model.inputs import Name
 from cornhill.model.market import smallest_unit
 from cornhill.model.policies import Action
 from cornhill.model.reporting import fill_report
-from cornhill.model.reports import AccountReport, FillReport
+from cornhill.model.reports import AccountReport, FillReport, LedgerReport
 from cornhill.model.requests import Symbol
-from cornhill.model.terms import PostingKind
 from cornhill.model.times import to_text
 from cornhill.store.queries import FillsOf, LedgerEntry, LedgerOf
 from cornhill.venue import queries
@@ -24,17 +21,6 @@ class FillQuery(Paging, kw_only=True):
 
 class LedgerQuery(Paging, kw_only=True):
     asset: Name | None = None
-
-
-class LedgerReport(Struct):
-    """`amount` is signed from the account's side. `reference` is a trade's or transfer's id."""
-
-    id: str
-    time: str
-    asset: str
-    amount: str
-    kind: PostingKind
-    reference: str
 
 
 @routes.add("GET", "/v1/account", Action.ACCOUNT_READ)

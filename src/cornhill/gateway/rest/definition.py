@@ -2,7 +2,7 @@
 
 from msgspec import Struct, structs
 
-from cornhill.gateway.rest.market import MarketReport, market_report
+from cornhill.gateway.rest.market import market_report
 from cornhill.gateway.rest.routing import Call, Fields, Routes
 from cornhill.model.codec import identity
 from cornhill.model.codes import Code
@@ -11,6 +11,7 @@ from cornhill.model.definition import Asset, Connection, Customer, Limit, Listin
 from cornhill.model.differences import differences
 from cornhill.model.policies import Action
 from cornhill.model.refusals import refusal
+from cornhill.model.reports import MarketReport
 from cornhill.model.sources import Feed, Index
 from cornhill.venue import queries
 

@@ -3,15 +3,13 @@
 from datetime import datetime
 from typing import Annotated
 
-from msgspec import Meta, Struct, structs
+from msgspec import Meta, structs
 
 from cornhill.gateway.rest.routing import Call, Fields, Items, Paging, PagingByName, Routes, items
-from cornhill.model.definition import Listing
 from cornhill.model.market import Market
 from cornhill.model.policies import Action
 from cornhill.model.reporting import trade_report
-from cornhill.model.reports import BookReport, TradeReport
-from cornhill.model.terms import Phase
+from cornhill.model.reports import BookReport, CandleReport, MarketReport, Ticker, TradeReport
 from cornhill.model.times import to_ns, to_text
 from cornhill.store.queries import Candle, CandlesOf, DayOf, Interval, TradesOf
 
@@ -26,48 +24,6 @@ class CandleQuery(Paging, kw_only=True):
     interval: Interval = Interval.MINUTE
     start: datetime | None = None
     end: datetime | None = None
-
-
-class MarketReport(Listing, frozen=True, kw_only=True):
-    """A market's listing, and how it stands. `phase` is the stricter of its own and the venue's."""
-
-    phase: Phase
-    indicative_price: str | None
-    reference_price: str | None
-    previous_close: str | None
-
-
-class CandleReport(Struct):
-    """`volume` is in the base asset, and `value` in the quote."""
-
-    time: str
-    open: str
-    high: str
-    low: str
-    close: str
-    volume: str
-    value: str
-    trades: int
-
-
-class Ticker(Struct):
-    """The best prices, the last trade and the past 24 hours. What does not exist is null."""
-
-    symbol: str
-    time: str
-    phase: Phase
-    indicative_price: str | None
-    bid: str | None
-    bid_size: str | None
-    ask: str | None
-    ask_size: str | None
-    last: str | None
-    open: str | None = None
-    high: str | None = None
-    low: str | None = None
-    volume: str = "0"
-    value: str = "0"
-    trades: int = 0
 
 
 @routes.add("GET", "/v1/markets", Action.MARKETS_READ)

@@ -4,7 +4,7 @@ from decimal import Decimal
 from itertools import islice
 from typing import Annotated, Literal
 
-from msgspec import Meta, Raw, Struct
+from msgspec import Meta, Raw
 
 from cornhill.gateway.messages import reader
 from cornhill.gateway.rest.routing import Call, Fields, Items, Paging, Routes, items
@@ -12,7 +12,13 @@ from cornhill.model.events import Order
 from cornhill.model.policies import Action
 from cornhill.model.refusals import Refusal
 from cornhill.model.reporting import order_report
-from cornhill.model.reports import Decision, FillReport, OrderReport, Problem, Result
+from cornhill.model.reports import (
+    BatchItem,
+    DeadManReport,
+    Decision,
+    OrderReport,
+    Result,
+)
 from cornhill.model.requests import AmendRequest, ClientOrderId, OrderRequest, Symbol
 from cornhill.model.terms import Status
 from cornhill.store.queries import OrdersOf, Page
@@ -32,14 +38,6 @@ class Batch(Fields, kw_only=True):
     ]
 
 
-class BatchItem(Struct, omit_defaults=True):
-    """Either an order with its fills, or an error."""
-
-    order: OrderReport | None = None
-    fills: list[FillReport] | None = None
-    error: Problem | None = None
-
-
 class OfSymbol(Fields, kw_only=True):
     symbol: Symbol | None = None
 
@@ -54,10 +52,6 @@ class DeadManRequest(Fields, kw_only=True):
     """In seconds. 0 turns the timer off."""
 
     timeout: Decimal
-
-
-class DeadManReport(Struct):
-    cancel_at: str | None
 
 
 @routes.add("POST", "/v1/orders", Action.ORDERS_WRITE)

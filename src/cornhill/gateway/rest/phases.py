@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from msgspec import Struct
 
-from cornhill.gateway.rest.market import MarketReport, market_report
+from cornhill.gateway.rest.market import market_report
 from cornhill.gateway.rest.routing import Call, Fields, Routes
 from cornhill.model.codes import Code
 from cornhill.model.commands import SetOutsideQuote, SetPhase, SetPreviousClose
@@ -14,6 +14,7 @@ from cornhill.model.numbers import bounded, plain
 from cornhill.model.policies import Action
 from cornhill.model.records import OutsideQuote
 from cornhill.model.refusals import refusal
+from cornhill.model.reports import MarketReport
 from cornhill.model.terms import Phase
 from cornhill.model.times import to_ns, to_text
 

@@ -14,7 +14,6 @@ from typing import (
     Annotated,
     Any,
     Final,
-    Generic,
     TypeVar,
     Union,
     get_args,
@@ -34,6 +33,7 @@ from cornhill.model.codes import Code
 from cornhill.model.market import Market
 from cornhill.model.policies import Action
 from cornhill.model.refusals import refusal
+from cornhill.model.reports import Items as Items
 from cornhill.store.queries import MAX_PAGE, Page
 from cornhill.venue.venue import Venue
 
@@ -76,13 +76,6 @@ class PagingByName(Fields, kw_only=True):
         names = sorted(name for name in table if name > (self.after or ""))
         shown = names[: self.limit]
         return Items([report(table[name]) for name in shown], shown[-1] if shown != names else None)
-
-
-class Items(Struct, Generic[Item]):
-    """`next` is null on the last page."""
-
-    items: list[Item]
-    next: str | None = None
 
 
 def items(page: Page[Stored], report: Callable[[Stored], Item]) -> Items[Item]:

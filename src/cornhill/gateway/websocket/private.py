@@ -35,6 +35,8 @@ class Options(Fields, kw_only=True):
     """The account's label, for a browser, which cannot set a header."""
     after: Cursor | None = None
     """First send what happened after this sequence."""
+    from_now: bool = False
+    """Resume after the present sequence, which tells the client what that is."""
     stream: bool = True
     """False is for order entry alone."""
     cancel_on_disconnect: bool = False
@@ -43,7 +45,7 @@ class Options(Fields, kw_only=True):
     @property
     def actions(self) -> list[Action]:
         """What the socket needs in order to open, and to stay open."""
-        if self.stream or self.after is not None:
+        if self.stream or self.from_now or self.after is not None:
             return [Action.ORDERS_READ, Action.ACCOUNT_READ]
         return [Action.ORDERS_WRITE]
 
@@ -121,7 +123,8 @@ class PrivateStream:
         if options.stream:
             self._listen(caller.account, [*self._streaming.get(caller.account, []), session])
         try:
-            missed = await self._missed(caller.account, options.after)
+            after = self._venue.state.step.sequence if options.from_now else options.after
+            missed = await self._missed(caller.account, after)
             await session.socket.response.prepare(request)
             session.go_live(missed)
             await self._serve(session, name)
