@@ -3,7 +3,7 @@
 The kinds named here are stored: never rename or reuse one.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from operator import attrgetter
 from sys import intern
 from types import GenericAlias
@@ -11,7 +11,7 @@ from typing import Any, Final, cast, final, get_args
 
 import msgspec
 
-from cornhill.model import commands, definition, margin, policies, records, sources
+from cornhill.model import commands, definition, fix, margin, policies, records, sources
 from cornhill.model.commands import Command
 from cornhill.model.definition import usage_key
 from cornhill.model.entries import Batch, Change, Entry, Event, StoredEntry
@@ -127,6 +127,7 @@ _LAYOUTS: Final = [
     _Layout(commands.OpenAccount, "open_account"),
     _Layout(commands.CreateKey, "create_key"),
     _Layout(commands.RevokeKey, "revoke_key"),
+    _Layout(commands.SpendLink, "spend_link"),
     _Layout(commands.Define, "define"),
     _Layout(commands.MoveFunds, "move_funds"),
     _Layout(commands.EndSession, "end_session"),
@@ -176,6 +177,7 @@ _LAYOUTS: Final = [
     _Layout(definition.Trader, "trader", attrgetter("id")),
     _Layout(definition.Connection, "connection", attrgetter("id")),
     _Layout(records.KillSwitch, "kill_switch", lambda switch: f"{switch.scope}/{switch.id}"),
+    _Layout(records.SignIn, "sign_in", attrgetter("id")),
     _Layout(records.Correction, "correction", attrgetter("id")),
     _Layout(records.Adjustment, "adjustment", lambda a: usage_key(a.scope, a.id, a.currency)),
     _Layout(records.Debt, "debt", lambda d: f"{d.account}/{d.asset}/{d.currency}"),
@@ -209,6 +211,9 @@ _LAYOUTS: Final = [
     _Layout(records.Day, "day", _only),
     _Layout(records.Counters, "counters", _only),
     _Layout(records.FeedPosition, "feed_position", attrgetter("symbol")),
+    _Layout(fix.FixSession, "fix_session", attrgetter("key")),
+    _Layout(fix.FixMessages, "fix_messages", lambda kept: f"{kept.key}/{kept.messages[0][0]}"),
+    _Layout(fix.FixName, "fix_name", lambda name: f"{name.account}/{name.name}"),
 ]
 _BY_CLASS: Final = {layout.cls: layout for layout in _LAYOUTS}
 _BY_KIND: Final = {layout.kind: layout for layout in _LAYOUTS}
@@ -224,7 +229,7 @@ def encode_entry(sequence: int, time_ns: int, command: object, events: list[Even
     return _encode((sequence, time_ns, layout.kind, layout.write(command), changes))
 
 
-def encode_batch(entries: list[bytes], closing: list[Event]) -> bytes:
+def encode_batch(entries: list[bytes], closing: Iterable[object]) -> bytes:
     """A frame's payload, one entry a line so that a segment can be read with `grep`."""
     records = _encode([_change(record) for record in closing])
     return b"".join([b"[[\n", b",\n".join(entries), b"\n],", records, b"]\n"])

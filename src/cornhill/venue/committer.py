@@ -7,7 +7,7 @@ waits on the open batch, and is released in order. After a failure nothing is ev
 import asyncio
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from queue import Empty, SimpleQueue
 
 import structlog
@@ -15,7 +15,6 @@ import structlog
 from cornhill.journal.writer import FileJournal
 from cornhill.model.codec import encode_batch
 from cornhill.model.codes import Code
-from cornhill.model.entries import Event
 from cornhill.model.refusals import Refusal, refusal
 from cornhill.venue.monitor import Monitor
 
@@ -29,13 +28,18 @@ class Batch:
     def __init__(self) -> None:
         self.began = 0.0  # when its first command ran
         self.entries: list[bytes] = []
+        self.last_calls: list[Callable[[], None]] = []
         self.actions: list[Callable[[], None]] = []
         self.waiters: list[asyncio.Future[None]] = []
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.entries or self.last_calls or self.actions or self.waiters)
 
 
 class Committer:
     def __init__(
-        self, journal: FileJournal, closing: Callable[[], list[Event]], monitor: Monitor
+        self, journal: FileJournal, closing: Callable[[], Iterable[object]], monitor: Monitor
     ) -> None:
         """`closing` gives the records that end each frame."""
         self.monitor = monitor
@@ -63,6 +67,11 @@ class Committer:
     def when_durable(self, action: Callable[[], None]) -> None:
         """Run `action` once every command so far is durable, after the actions before it."""
         self.batch.actions.append(action)
+        self._wake()
+
+    def before_sealing(self, call: Callable[[], None]) -> None:
+        """Run `call` as the open batch is about to close, between commands. It may add to it."""
+        self.batch.last_calls.append(call)
         self._wake()
 
     def durable(self) -> asyncio.Future[None]:
@@ -94,6 +103,7 @@ class Committer:
             self._loop.call_soon(self._seal)
 
     def _seal(self) -> None:
+        self._run(self.batch.last_calls)
         if self.failure.done():
             return
         batch = self._syncing = self.batch
@@ -115,13 +125,16 @@ class Committer:
             return
         self.sequence += len(batch.entries)
         self.monitor.committed(len(batch.entries), time.monotonic() - batch.began)
-        self._is_busy = bool(self.batch.entries or self.batch.actions or self.batch.waiters)
+        self._is_busy = not self.batch.is_empty
         if self._is_busy:
             self._seal()  # so that the disk works while we reply
         for waiter in batch.waiters:
             if not waiter.done():
                 waiter.set_result(None)
-        for action in batch.actions:
+        self._run(batch.actions)
+
+    def _run(self, actions: list[Callable[[], None]]) -> None:
+        for action in actions:
             try:
                 action()
             except Exception:

@@ -4,7 +4,9 @@ Listeners hold what they hear until it is durable. An error here never stops tra
 rebuilt from the core, and every listener is told to start again.
 """
 
+import time
 from collections.abc import Callable
+from functools import partial
 from typing import final
 
 import structlog
@@ -18,6 +20,9 @@ from cornhill.model.reporting import fill_report, order_report
 from cornhill.model.streams import BalanceMessage, FillMessage, OrderMessage, PhaseMessage
 from cornhill.model.terms import Side
 from cornhill.venue import queries
+from cornhill.venue.recovery import Published
+from cornhill.wire.fix.members import Members
+from cornhill.wire.fix.reporter import Reporter
 
 Listener = Callable[[object], None]
 
@@ -26,9 +31,13 @@ log = structlog.get_logger()
 
 @final
 class Publisher:
-    def __init__(self, state: State, positions: dict[str, int]) -> None:
+    def __init__(self, state: State, published: Published) -> None:
         self.state = state
-        self.market_data = MarketData(state.markets, queries.all_working_orders(state), positions)
+        orders = queries.all_working_orders(state)
+        self.market_data = MarketData(state.markets, orders, published.positions)
+        self.members = Members(published.fix, partial(queries.working_orders, state))
+        self.reporter = Reporter(self.members, state.markets)
+        self.followers: dict[str, list[Listener]] = {}  # by symbol
         self.listeners: dict[str, Listener] = {}  # by account
         self.observers: list[Callable[[Event], None]] = []  # of the events that are not messages
         self.resynchronisers: list[Callable[[], None]] = []
@@ -37,6 +46,8 @@ class Publisher:
 
     def publish(self, events: list[Event]) -> None:
         try:
+            if self.members.accounts:
+                self.reporter.follow(events, time.time_ns())
             self.market_data.apply(events)
             if self.listeners:
                 self._tell_accounts(events)
@@ -48,6 +59,20 @@ class Publisher:
             self.errors += 1
             log.exception("publishing failed: subscribers must resynchronise")
             self._resynchronise()
+
+    def take_records(self) -> list[object]:
+        """What must commit with the commands since it was last called."""
+        return [*self.market_data.take_positions(), *self.members.take_records()]
+
+    def follow(self, symbol: str, listener: Listener) -> None:
+        """Hear a market's public messages, until `unfollow` or until told to resynchronise."""
+        followers = self.followers.get(symbol, [])
+        if listener not in followers:
+            self._set_followers(symbol, [*followers, listener])
+
+    def unfollow(self, symbol: str, listener: Listener) -> None:
+        followers = self.followers.get(symbol, [])
+        self._set_followers(symbol, [each for each in followers if each != listener])
 
     def indicate(self) -> None:
         for symbol, feed in self.market_data.feeds.items():
@@ -67,6 +92,11 @@ class Publisher:
         if known is None or known[0] != sequence:
             known = self.indicative[symbol] = sequence, queries.indicative_price(self.state, symbol)
         return known[1]
+
+    def _set_followers(self, symbol: str, followers: list[Listener]) -> None:
+        self.followers[symbol] = followers
+        feed = self.market_data.feeds[symbol]
+        feed.listener = partial(_tell_all, followers) if followers else None
 
     def _tell_accounts(self, events: list[Event]) -> None:
         """An account hears its fills, then its orders, then the balances that they changed."""
@@ -101,8 +131,14 @@ class Publisher:
     def _resynchronise(self) -> None:
         for resynchronise in self.resynchronisers:
             resynchronise()
+        self.followers = {}
         feeds = self.market_data.feeds
         positions = {symbol: feed.seq + 1 for symbol, feed in feeds.items()}
         orders = queries.all_working_orders(self.state)
         self.market_data = MarketData(self.state.markets, orders, positions)
         self.market_data.moved.update(self.market_data.feeds)
+
+
+def _tell_all(listeners: list[Listener], message: object) -> None:
+    for listener in listeners:
+        listener(message)

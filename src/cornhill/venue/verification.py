@@ -14,6 +14,7 @@ from cornhill.model.codec import decode_batch, decode_entry, decode_event, delet
 from cornhill.model.entries import RULES, Change, Entry, Event
 from cornhill.model.errors import CornhillError
 from cornhill.model.events import Balance, Deleted
+from cornhill.model.fix import FIX_KINDS
 from cornhill.model.records import Counters, FeedPosition
 from cornhill.venue.recovery import recover
 
@@ -111,14 +112,16 @@ class _Audit:
             self.replayed += 1
 
     def _check_closing(self, changes: list[Change]) -> None:
-        records = [decode_event(change) for change in changes]
-        _check_keys(changes, records)
-        match [record for record in records if not isinstance(record, FeedPosition)]:
+        _check_keys(changes, [decode_event(change) for change in changes])
+        others = [decode_event(change) for change in changes if change.kind not in FIX_KINDS]
+        match [record for record in others if not isinstance(record, FeedPosition)]:
             case [Counters() as counters] if counters.sequence == self.sequence:
                 is_same = self._engine is None or self._engine.counters() == counters
                 _require(is_same, "its counters are wrong")
             case _:
-                raise _Fault("it must close with its counters and feed positions alone")
+                raise _Fault(
+                    "it must close with its counters, feed positions and FIX records alone"
+                )
 
 
 def _check_keys(changes: list[Change], events: list[Event]) -> None:

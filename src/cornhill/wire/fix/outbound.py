@@ -14,8 +14,8 @@ from cornhill.wire.fix.store import Sent, Store
 from cornhill.wire.fix.validation import Fault
 from cornhill.wire.fix.values import natural, write_time
 
-# Old prices, and old requests for them, would only mislead.
-_NEVER_RESENT: Final = ADMIN_TYPES | frozenset("VWX")
+# Old prices and lists of markets, and old requests for prices, would only mislead.
+_NEVER_RESENT: Final = ADMIN_TYPES | frozenset("VWXy")
 
 # OnBehalfOf and DeliverTo change places: the firm, the desk and the location.
 _REVERSED: Final = {115: 128, 116: 129, 144: 145, 128: 115, 129: 116, 145: 144}
