@@ -87,6 +87,11 @@ def implied_vol(
     return None if math.isnan(vol) else vol
 
 
+def interpreted_trees_left() -> int:
+    """How many more scalar trees of the usual size this process values without the compiler."""
+    return (_MOST_INTERPRETED_NODES - _scalar_nodes) // (inputs.DEFAULT_STEPS**2 // 2)
+
+
 def _evaluate(terms: inputs.Terms, style: str, steps: int | None, with_greeks: bool) -> Any:
     steps = inputs.tree_steps(style, steps)
     option = inputs.scalars(terms)

@@ -7,15 +7,14 @@ counts price units and is not weighted. Marks and scenario prices are each round
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from cornhill.model.errors import CornhillError
 from cornhill.model.scenarios import PORTFOLIO, SPAN, Scenario, Volatility
 from cornhill.model.times import DAY_NS
 from cornhill.pricing.chain import Chain, Floats
 from cornhill.pricing.surface import Marks
 
-Counts = NDArray[np.int64]
+Counts = Floats
+"""Whole numbers, which may be too large for an integer array."""
 
 
 def span(chain: Chain, index: float, now_ns: int, marks: Marks, unit: float | Floats) -> Counts:
@@ -35,10 +34,7 @@ def portfolio(
 
 def rounded(prices: Floats, unit: float | Floats) -> Counts:
     """Half-even, to whole units. `unit` is one for the chain, or one per option."""
-    counts = np.rint(prices / unit)
-    if not (np.abs(counts) < 2**62).all():
-        raise CornhillError(f"a price of {prices.max():g} is too many units: use a larger tick")
-    return counts.astype(np.int64)
+    return np.rint(prices / unit)
 
 
 def _prices(

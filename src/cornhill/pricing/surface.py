@@ -10,10 +10,10 @@ from typing import Final, NamedTuple
 import numpy as np
 
 from cornhill.pricing.chain import Chain, Floats
-from cornhill.pricing.options import implied_vol
+
+MARK_BAND: Final = 0.01
 
 _WIDEST_SPREAD: Final = 0.10
-_MARK_BAND: Final = 0.01
 _HALVINGS: Final = 32
 
 
@@ -35,6 +35,9 @@ class Marks(NamedTuple):
     vol: Floats
     """The volatility that gives the price, from which Greeks and scenarios start."""
 
+    anchor: Floats
+    """The price at the operator's volatility."""
+
 
 def fit(
     chain: Chain, index: float, now_ns: int, bid: Floats, ask: Floats, previous: Surface
@@ -44,7 +47,7 @@ def fit(
     usable = is_live & (chain.sign * (index - chain.strike) <= 0) & (bid <= ask)
     quoted, bid, ask = chain.only(usable), bid[usable], ask[usable]
     prices = np.stack([bid, (bid + ask) / 2, ask])
-    low, mid, high = implied_vol(price=prices, spot=index, **quoted.terms(now_ns))
+    low, mid, high = quoted.implied_vols(index, now_ns, prices)
     is_tight = high - low < _WIDEST_SPREAD
 
     surface = {}
@@ -57,18 +60,27 @@ def fit(
     return surface
 
 
+def of(chain: Chain, vol: Floats) -> Surface:
+    """The surface behind earlier marks with these volatilities, of which unknown ones are NaN."""
+    is_known, surface = ~np.isnan(vol), {}
+    for expiry_ns in np.unique(chain.expiry_ns[is_known & (vol != chain.operator_vol)]).tolist():
+        chosen = is_known & (chain.expiry_ns == expiry_ns)
+        surface[expiry_ns] = _smile(chain.strike[chosen], vol[chosen])
+    return surface
+
+
 def marks(chain: Chain, index: float, now_ns: int, surface: Surface) -> Marks:
     vol = chain.operator_vol.astype(float)
     for expiry_ns, smile in surface.items():
         chosen = chain.expiry_ns == expiry_ns
         vol[chosen] = np.interp(np.log(chain.strike[chosen]), smile.log_strike, smile.vol)
 
-    anchor, band = chain.prices(index, now_ns, chain.operator_vol), _MARK_BAND * index
-    free = chain.prices(index, now_ns, vol)
+    anchor, band = chain.prices(index, now_ns, chain.operator_vol), MARK_BAND * index
+    free = chain.prices(index, now_ns, vol) if surface else anchor
     price = free.clip(anchor - band, anchor + band)
     if (held := price != free).any():
         vol[held] = _vol_at(price[held], chain.only(held), index, now_ns, vol[held])
-    return Marks(price, vol)
+    return Marks(price, vol, anchor)
 
 
 def _smile(strike: Floats, vol: Floats) -> Smile:

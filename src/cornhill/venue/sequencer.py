@@ -10,6 +10,7 @@ from cornhill.model.codec import encode_entry
 from cornhill.model.codes import Code
 from cornhill.model.commands import Command, SetKillSwitch
 from cornhill.model.entries import Event
+from cornhill.model.message import Message
 from cornhill.model.refusals import Refusal, refusal
 from cornhill.model.times import NEVER_NS
 from cornhill.venue.clocks import Clock
@@ -43,12 +44,18 @@ class Sequencer:
         self.now_ns = engine.state.step.time_ns
         self.alarm: asyncio.TimerHandle | None = None
         self.alarm_ns = NEVER_NS
+        self.followers: list[Callable[[Command, list[Event]], None]] = []
+        """They hear of each submitted command but an order's, and may submit more after it."""
 
     def submit(self, command: Command, is_urgent: bool = False) -> list[Event]:
         """Run a command now. Its events must not be shown until the committer says so."""
         if self.queued() >= QUEUE_SIZE and self.queued() >= _room(command, is_urgent):
             raise refusal(Code.RISK_UNAVAILABLE, "too many commands wait for the disk: try again")
-        return self._run(command, self.catch_up())
+        events = self._run(command, self.catch_up())
+        if not isinstance(command, Message):
+            for follow in self.followers:
+                follow(command, events)
+        return events
 
     def resume(self, command: Command) -> None:
         """Run a command at the journal's last time, before the timers that downtime made due."""
