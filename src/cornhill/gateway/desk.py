@@ -1,7 +1,7 @@
 """Order entry, as every protocol shares it: policy, rate guard, command, the caller's result.
 
 Each method runs its command at once, or raises `Refusal`. The protocol holds the answer until the
-venue says that it is durable.
+venue says that it is durable. A `submit_` method gives the command's events in place of a result.
 """
 
 import time
@@ -14,6 +14,7 @@ from cornhill.access.rates import Guard
 from cornhill.model.codes import Code
 from cornhill.model.commanding import amend_command, order_number, place_command
 from cornhill.model.commands import CancelAll, OpenAccount, SetDeadMan
+from cornhill.model.entries import Event
 from cornhill.model.errors import CornhillError
 from cornhill.model.events import Order, too_late, unknown_order
 from cornhill.model.numbers import bounded
@@ -52,11 +53,14 @@ class Desk:
 
     def place(self, caller: Caller, request: OrderRequest, session: str = "") -> Result:
         """An order with a `session` is cancelled when that ends."""
+        return outcome(self.submit_place(caller, request, session), self.markets)
+
+    def submit_place(self, caller: Caller, request: OrderRequest, session: str) -> list[Event]:
         caller.rights.require(TRADE, request.symbol)
         self.take_token(caller, caller.orders)
         market = self.markets.get(request.symbol)
         command = place_command(request, caller.account, caller.connection, market, session)
-        return outcome(self.sequencer.submit(command), self.markets)
+        return accepted(self.sequencer.submit(command), self.markets)
 
     def check(self, caller: Caller, request: OrderRequest) -> Decision:
         caller.rights.require(TRADE, request.symbol)
@@ -66,18 +70,26 @@ class Desk:
         return queries.check(self.state, command, self.sequencer.catch_up())
 
     def amend(self, caller: Caller, order_id: str | int, request: AmendRequest) -> Result:
+        return outcome(self.submit_amend(caller, order_id, request), self.markets)
+
+    def submit_amend(
+        self, caller: Caller, order_id: str | int, request: AmendRequest
+    ) -> list[Event]:
         self.take_token(caller, caller.orders)
         number = order_number(order_id)
         market = queries.market_of_order(self.state, caller.account, number)
         caller.rights.require(TRADE, None if market is None else market.symbol)
         command = amend_command(request, caller.account, caller.connection, number, market)
-        return outcome(self.sequencer.submit(command), self.markets)
+        return accepted(self.sequencer.submit(command), self.markets)
 
     def cancel(self, caller: Caller, order_id: str | int) -> Result:
+        return outcome(self.submit_cancel(caller, order_id), self.markets)
+
+    def submit_cancel(self, caller: Caller, order_id: str | int) -> list[Event]:
         caller.rights.require(TRADE)
         self.take_token(caller, caller.cancels)
         command = Cancel(caller.account, caller.connection, order_number(order_id))
-        return outcome(self.sequencer.submit(command, is_urgent=True), self.markets)
+        return accepted(self.sequencer.submit(command, is_urgent=True), self.markets)
 
     def cancel_all(self, caller: Caller, symbol: str | None) -> list[OrderReport]:
         caller.rights.require(TRADE)

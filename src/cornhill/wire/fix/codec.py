@@ -49,12 +49,18 @@ class Reader:
         self._max_body_bytes = max_body_bytes
         self._data = b""
         self._at = 0
+        self._start = 0
         self.prefix = b""
         """What came just before the last message, which in a log may be its time."""
 
     @property
     def unread_bytes(self) -> int:
         return len(self._data) - self._at
+
+    @property
+    def frame(self) -> bytes:
+        """The bytes of the message that was just read."""
+        return self._data[self._start : self._at]
 
     @property
     def is_inside_message(self) -> bool:
@@ -88,7 +94,7 @@ class Reader:
         if data[end : end + _TRAILER_BYTES] != _TRAILERS[_checksum(data, start, end)]:
             self._at = end
             raise Garbled("a message's CheckSum is wrong")
-        self._at = end + _TRAILER_BYTES
+        self._start, self._at = start, end + _TRAILER_BYTES
         self.prefix = data[prefix:start]
         message = _parse(data[body:end])
         message.version = version.decode()

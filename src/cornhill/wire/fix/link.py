@@ -38,6 +38,8 @@ class Link:
         """For the peer's Logon, or for its answer to our Logout."""
         self.garbled = 0
         """Counts the messages that could not be read."""
+        self.heard: list[bytes] | None = None
+        """An owner that keeps a log puts a list here, and it gets each sound message."""
 
         self.interval_ns = 0
         self.heard_ns = now_ns
@@ -59,6 +61,10 @@ class Link:
         return self.phase is Phase.CLOSED
 
     @property
+    def has_output(self) -> bool:
+        return self._output_bytes > 0
+
+    @property
     def is_full(self) -> bool:
         """The session has paused. Write what `take` gives, and then let it receive again."""
         return self._output_bytes >= MAX_BACKLOG_BYTES
@@ -69,10 +75,16 @@ class Link:
         if not self.is_closed:
             self.reader.feed(data)
 
+    def read(self) -> Message | None:
+        message = self.reader.read()
+        if message is not None and self.heard is not None:
+            self.heard.append(self.reader.frame)
+        return message
+
     def logon(self, now_ns: int) -> Message | None:
         """An acceptor's first message, once it is whole. Anything but a timely Logon closes."""
         try:
-            message = None if self.is_closed else self.reader.read()
+            message = None if self.is_closed else self.read()
         except Garbled as garbled:
             self.close(str(garbled))
             return None
@@ -93,10 +105,12 @@ class Link:
         self.sent_ns = now_ns
 
     def take(self) -> bytes:
-        output = b"".join(self._output)
-        self._output.clear()
+        return b"".join(self.take_frames())
+
+    def take_frames(self) -> list[bytes]:
+        frames, self._output = self._output, []
         self._output_bytes = 0
-        return output
+        return frames
 
     def close(self, reason: str) -> None:
         """Also for its owner to call when the socket goes. The first reason stands."""

@@ -127,6 +127,11 @@ class Session:
             link.phase = Phase.LOGGING_OUT
             link.deadline_ns = now_ns + LOGOUT_NS
 
+    def drop(self, text: str, now_ns: int) -> None:
+        """Log out and close, hearing nothing more."""
+        if self._link is not None and not self._link.is_closed:
+            self._drop(self._link, text, now_ns)
+
     # Logging on
 
     def _admits(self, link: Link, logon: Message, now_ns: int) -> bool:
@@ -195,7 +200,7 @@ class Session:
     def _read(self, link: Link, now_ns: int) -> Message | None:
         while True:
             try:
-                return link.reader.read()
+                return link.read()
             except Oversized as oversized:
                 self._drop(link, str(oversized), now_ns)
                 return None

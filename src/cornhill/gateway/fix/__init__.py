@@ -1,0 +1,1 @@
+"""The FIX 4.4 acceptor. Its sessions, which outlive connections, are in `wire.fix.members`."""
