@@ -10,7 +10,7 @@ from prometheus_client.registry import Collector
 from cornhill.feeds.reports import FeedHealth
 from cornhill.venue.monitor import LATENCY_BOUNDS, Monitor
 
-_COUNTERS = ("sequence", "publishing_errors")
+_COUNTERS = ("sequence", "publishing_errors", "pricing_errors")
 _FEED_COUNTERS = ("messages", "garbled", "gaps", "cross_alerts", "reconnections")
 
 

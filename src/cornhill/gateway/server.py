@@ -14,6 +14,8 @@ from msgspec import Struct, structs
 from cornhill.access.sign_on import SignOn
 from cornhill.gateway import console
 from cornhill.gateway.desk import Desk
+from cornhill.gateway.fix.acceptor import Acceptor
+from cornhill.gateway.fix.admin import fix_routes
 from cornhill.gateway.rest import (
     account,
     admin,
@@ -25,6 +27,7 @@ from cornhill.gateway.rest import (
     limits,
     market,
     openapi,
+    options,
     orders,
     participants,
     phases,
@@ -78,6 +81,7 @@ class Status(Struct):
     subscribers: int
     private_sockets: int
     publishing_errors: int
+    pricing_errors: int
 
 
 class Gateway:
@@ -88,6 +92,7 @@ class Gateway:
         self._market = MarketStream(venue)
         self._private = PrivateStream(venue, desk)
         self._ops = OpsStream(venue)
+        self.fix = Acceptor(desk)
         self._streams = {
             **console.handlers(),
             "/v1/ws/market": self._market.handle,
@@ -108,10 +113,12 @@ class Gateway:
             *feeds.routes,
             *indices.routes,
             *limits.routes,
+            *options.routes,
             *participants.routes,
             *phases.routes,
             *policies.routes,
             *previous_days.routes,
+            *fix_routes(self.fix),
             *Sessions(venue, sign_on).routes,
             Route("GET", "/metrics", Action.VENUE_READ, self.get_metrics, reflects_state=False),
             Route(
@@ -174,6 +181,7 @@ class Gateway:
             observations_dropped=venue.history.observations.dropped,
             subscribers=len(self._market.sockets),
             private_sockets=len(self._private.sessions),
+            pricing_errors=venue.pricing.pricer.errors,
             publishing_errors=venue.publisher.errors + venue.committer.publishing_errors,
         )
 

@@ -86,6 +86,7 @@ class Priced(Struct, frozen=True):
 
     index: str
     time_ns: int
+    valid_until_ns: int
 
 
 class Pulse(Struct, frozen=True):
@@ -301,6 +302,8 @@ class PriceOptions(Struct, frozen=True):
     index: str
     marks: tuple[OptionMark, ...] = ()
     risks: tuple[OptionRisk, ...] = ()
+    valid_until_ns: int = 0
+    """When these prices go stale; by default, in five seconds."""
 
 
 class GiveNotice(Struct, frozen=True):

@@ -14,6 +14,7 @@ from cornhill.model.commanding import amount_units
 from cornhill.model.commands import CancelAll, MoveFunds, OpenAccount
 from cornhill.model.records import account_id
 from cornhill.model.reporting import accepted
+from cornhill.simulation import option_maker
 from cornhill.simulation.bots import Maker, Rung, Taker
 from cornhill.simulation.fair_value import FairValue
 from cornhill.simulation.floor import Booth, Floor
@@ -78,7 +79,7 @@ def agents(floor: Floor, seed: int, pace: Pace = LIVE) -> list[Agent]:
         for symbol in CHARACTERS
         if symbol in floor.state.books
         for agent in _agents_of(floor, symbol, seed, pace)
-    ]
+    ] + ([option_maker.OptionMaker(floor)] if pace is LIVE else [])
 
 
 def fair_value(agents: list[Agent], symbol: str) -> FairValue:
@@ -86,7 +87,7 @@ def fair_value(agents: list[Agent], symbol: str) -> FairValue:
 
 
 def fund_bots(floor: Floor) -> None:
-    for bot in (*MAKERS, TAKER):
+    for bot in (*MAKERS, TAKER, option_maker.NAME):
         fund(floor, bot, BOT_FUNDS)
 
 

@@ -38,6 +38,7 @@ from cornhill.venue.feeds import Feeds, check_feeds
 from cornhill.venue.history import History, HistoryUnavailable
 from cornhill.venue.hours import check_schedules
 from cornhill.venue.monitor import Monitor
+from cornhill.venue.pricing_cycle import PricingCycle
 from cornhill.venue.publisher import Publisher
 from cornhill.venue.recovery import recover
 from cornhill.venue.sequencer import Sequencer
@@ -86,8 +87,9 @@ class Venue:
             if names_differences:
                 venue._name_differences(seed)
             await venue._begin(seed)
-            for chore in (venue.snapshotter.run(), venue.time_travel.run(), venue._indicate()):
-                stack.callback(asyncio.create_task(chore).cancel)
+            chores = venue.snapshotter.run, venue.time_travel.run, venue.pricing.run
+            for chore in (*chores, venue._indicate):
+                stack.callback(asyncio.create_task(chore()).cancel)
             yield venue
 
     def __init__(
@@ -99,7 +101,7 @@ class Venue:
         history: History,
         wall: Clock,
     ) -> None:
-        engine, positions = recover(journal.state())
+        engine, published = recover(journal.state())
         self.name = settings.name
         self.state = engine.state
         self.markets = engine.state.markets
@@ -112,7 +114,7 @@ class Venue:
         )
         self._resized_at = 0
         self._reloaded_at = 0
-        self.publisher = Publisher(self.state, positions)
+        self.publisher = Publisher(self.state, published)
         self.publisher.observers.append(self._observe)
         self.publisher.resynchronisers.append(self.policies.reload)
         self.monitor = Monitor(self.name)
@@ -121,6 +123,7 @@ class Venue:
         clock = clock_for(self.state.settings or settings, self.state.step.time_ns, wall)
         self.sequencer = Sequencer(engine, clock, self.committer, self.publisher.publish)
         self.time_travel = TimeTravel(self.sequencer)
+        self.pricing = PricingCycle(self.sequencer, self.time_travel)
         self.feeds = Feeds(self.name, self.sequencer, self.time_travel, history.observe)
         self.publisher.observers.append(self.feeds.observe)
         self.submit = self.sequencer.submit
@@ -200,8 +203,8 @@ class Venue:
             # However deep the book, this takes at most a twentieth of the time.
             await asyncio.sleep(max(INDICATE_SECONDS, 20 * (time.monotonic() - began)))
 
-    def _closing_records(self) -> list[Event]:
-        return [self.state.step.counters(), *self.publisher.market_data.take_positions()]
+    def _closing_records(self) -> list[object]:
+        return [self.state.step.counters(), *self.publisher.take_records()]
 
     def _observe(self, event: Event) -> None:
         if isinstance(event, Audit) and event.kind in ("limit", "trader"):

@@ -39,6 +39,7 @@ def index(state: "State", record: Event, before: Event | None) -> bool:
             clearing.underlying(record.name).set_value(record.value, record.valid_until_ns)
         case margin.Priced():
             clearing.underlying(record.index).priced_ns = record.time_ns
+            clearing.underlying(record.index).priced_until_ns = record.valid_until_ns
         case margin.MarginCall():
             wallet = clearing.wallet(record.owner, record.currency)
             wallet.call = record

@@ -19,8 +19,10 @@ from cornhill.model.market import PIPS_PER_TICK
 from cornhill.model.numbers import half_even
 from cornhill.model.records import IndexValue
 from cornhill.model.scenarios import PORTFOLIO, SPAN
+from cornhill.model.times import SECOND_NS
 
 AVERAGED_SECONDS: Final = 30
+FRESH_NS: Final = 5 * SECOND_NS
 
 
 def take_index(state: State, value: IndexValue, actor: str | None) -> None:
@@ -110,7 +112,7 @@ def price_options(state: State, command: PriceOptions) -> Rejected | None:
     if underlying is None or not underlying.value or not _fits(underlying, command):
         return Rejected(Code.WRONG_SETTING, f"these are no prices of options on {command.index}")
     now_ns, contracts = state.step.time_ns, state.clearing.contracts
-    state.put(Priced(command.index, now_ns))
+    state.put(Priced(command.index, now_ns, command.valid_until_ns or now_ns + FRESH_NS))
     for risk in command.risks:
         state.put(risk)
     for mark in command.marks:

@@ -118,6 +118,7 @@ async def list_market(call: Call, body: Listing) -> MarketReport:
         detail = f"{body.symbol} is already listed, on other terms: change it with PUT"
         raise refusal(Code.WRONG_SETTING, detail)
     call.venue.operate(command)
+    await call.venue.pricing.settled()
     return market_report(call, body.symbol)
 
 
@@ -128,6 +129,7 @@ async def change_market(call: Call, body: Listing) -> MarketReport:
     command = Define(call.caller.trader, markets=(body,))
     await call.venue.vet(command)
     call.venue.operate(command)
+    await call.venue.pricing.settled()
     return market_report(call, body.symbol)
 
 

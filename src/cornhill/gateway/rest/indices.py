@@ -104,11 +104,12 @@ def remove_index(call: Call, name: str) -> Index:
 
 
 @routes.add("POST", "/v1/admin/indices/{name}/value", Action.FEEDS_WRITE)
-def set_index_value(call: Call, name: str, body: ValueRequest) -> IndexLevel:
+async def set_index_value(call: Call, name: str, body: ValueRequest) -> IndexLevel:
     """Set a manual index. Everything that follows it has moved before this answers."""
     index = _index(call, name)
     value = fine_units(body.value, "value")
     call.venue.operate(SetIndexValue(call.caller.trader, name, value))
+    await call.venue.pricing.settled()
     return _level(call, index)
 
 

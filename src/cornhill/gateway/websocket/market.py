@@ -58,12 +58,12 @@ class Channel(Audience):
 
     def join(self, socket: Socket) -> None:
         super().join(socket)
-        self.feed.listener = self.outbox.send
+        self.publisher.follow(self.feed.market.symbol, self.outbox.send)
 
     def leave(self, socket: Socket) -> None:
         super().leave(socket)
         if not self.members:
-            self.feed.listener = None
+            self.publisher.unfollow(self.feed.market.symbol, self.outbox.send)
 
 
 class Subscriber(NamedTuple):
