@@ -127,10 +127,11 @@ def test_a_store_of_a_journal_that_was_restored_and_has_grown_again_is_refused(t
 
 def test_a_store_of_a_newer_release_is_refused(trading):
     catch_up(trading.directory)
+    [(version,)] = sql(trading.directory, "SELECT version_num FROM alembic_version")
     sql(trading.directory, "UPDATE alembic_version SET version_num = '999'")
     with pytest.raises(StoreRefused, match=r"newer release \(its schema is 999\)"):
         catch_up(trading.directory)
-    sql(trading.directory, "UPDATE alembic_version SET version_num = '1'")
+    sql(trading.directory, f"UPDATE alembic_version SET version_num = '{version}'")
 
 
 def test_a_question_waits_for_its_own_command_and_holds_up_no_other(trading):

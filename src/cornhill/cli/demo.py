@@ -50,10 +50,10 @@ async def run(data: Path, port: int, seed: int, has_bots: bool) -> None:
         key, agents = _key(venue), demo.agents(venue, seed)
         price = demo.fair_value(agents, SYMBOL).price
         feeds = await outside.enter_async_context(outside_venues(price))
-        venue.operate(Define("demo", feeds=feeds))  # their ports are new at every start
-        await venue.durable()
 
         async with Listener(Gateway(venue)).listening("127.0.0.1", port) as url:
+            venue.operate(Define("demo", feeds=feeds))  # their ports are new at every start
+            await venue.durable()
             print(_welcome(venue, url, key), flush=True)
             if has_bots:
                 await _serve_with_bots(venue, url, stop, agents)

@@ -239,7 +239,8 @@ class Feeds:
         before, self._health[health.feed] = self._health.get(health.feed), health
         if before is None or _status(before) != _status(health):
             self._observe(FEED_STATUS, _status(health))
-            write = log.info if health.state == "up" or before is None else log.warning
+            is_fault = health.state == "degraded" or health.reconnections > 0
+            write = log.warning if health.state != "up" and is_fault else log.info
             write("feed status", environment=self._environment, **_status(health))
 
 
