@@ -53,8 +53,10 @@ def _relist(state: State, listing: Listing, before: Event | None) -> None:
     book = state.books[listing.symbol]
     if book.outside is not None and not listing.outside_quotes:
         state.delete(book.outside)
-    if book.market.is_contract:  # its margin rates may have changed
-        for holding in state.clearing.contracts[listing.symbol].holders.values():
+    contract = state.clearing.contracts.get(listing.symbol)
+    if contract is not None and before is not None:
+        windows.plan(state, contract.underlying)  # a change of phase marks those just listed too
+        for holding in contract.holders.values():  # its margin rates may have changed
             holding.wallet.touch()
     list_market(state, book, before.schedule is not None if isinstance(before, Listing) else None)
 
@@ -118,7 +120,7 @@ def _check_indices(state: State, command: Define) -> None:
             f"the method and divisor of index {new.name} cannot change: define a new index",
         )
     names = {*state.indices, *[index.name for index in command.indices]}
-    listed = [market.listing for market in state.markets.values()] if command.removed else []
+    listed = [state.markets[each].listing for each in sorted(state.markets) if command.removed]
     for listing in [*listed, *command.markets]:
         require(
             listing.index is None

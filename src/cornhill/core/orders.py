@@ -59,6 +59,7 @@ def _cross(step: Step, first: Working, other: Working) -> None:
     if first.seat.holding is not None:
         top_up(step, first.holding)
         top_up(step, other.holding)
+        step.is_stirred = True  # a position decides how much of a reduce-only order the mark counts
         verdict = vet(step.time_ns, first, other, price_pips, lots)
         if verdict != lots:
             reason = Reason.REDUCE_ONLY if isinstance(verdict, int) else verdict.reason

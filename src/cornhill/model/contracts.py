@@ -17,6 +17,9 @@ ONE: Final = 1_000_000_000_000
 FINE: Final = Unit(Fraction(1, ONE))
 """Index values, Greeks and sizes in the underlying are counted in this."""
 
+OPTION_BAND_PERCENT: Final = 1
+"""Of the index: how far quotes can move an option's mark from its price on the operator's terms."""
+
 _SPANS_NS: Final = {"m": MINUTE_NS, "h": HOUR_NS}
 
 Given = TypeVar("Given")
@@ -52,7 +55,9 @@ class Specification:
 
         self.brackets = _brackets(listing, cash)
         _, initial_bps, maintenance_bps = self.brackets[0]
-        self.premium_cap = Rate((initial_bps - maintenance_bps) * Fraction(2, 5))
+        # From one cap to the other, a mark neither breaches initial margin nor uses up maintenance.
+        room_bps = min(initial_bps - maintenance_bps, maintenance_bps)
+        self.premium_cap = Rate(room_bps * Fraction(2, 5))
 
         self.usual_rates = self.rates(Fraction(0), Fraction(0))
 

@@ -20,6 +20,7 @@ SLICED_EVENTS: Final = 10_000
 
 Otherwise one order that met tiny slices could make millions of trades.
 """
+_EVERYTHING: Final[int] = 10**100
 
 
 def execute(step: Step, taker: Working) -> None:
@@ -40,7 +41,8 @@ def execute(step: Step, taker: Working) -> None:
 
     opposite = book.opposite(terms.side)
     if terms.shape is not None and terms.shape.bypass:
-        for maker, lots in sweep(book, order, limit).met:
+        wanted = _EVERYTHING if book.market.is_contract else 0  # any maker may be refused its fill
+        for maker, lots in sweep(book, order, limit, wanted).met:
             if order.is_working:
                 _meet(step, taker, maker, lots)
     else:

@@ -26,18 +26,19 @@ class Sweep:
         self.met_own = False
 
 
-def sweep(book: Book, order: Order, limit_pips: int) -> Sweep:
-    result = Sweep(order.remaining_lots)
+def sweep(book: Book, order: Order, limit_pips: int, lots: int = 0) -> Sweep:
+    """As if the order were for `lots`, if that is given."""
+    result = Sweep(lots or order.remaining_lots)
     market, ladder = book.market, book.opposite(order.terms.side)
     is_bypass = order.terms.shape is not None and order.terms.shape.bypass
     level = ladder.best
     while result.wanted_lots and level is not None and ladder.is_within(level, limit_pips):
         if level.is_displayed or not is_bypass:
-            lots = _take(result, level, order, takes_reserves=not is_bypass)
-            result.lots += lots
+            taken = _take(result, level, order, takes_reserves=not is_bypass)
+            result.lots += taken
             lot_value = market.lot_value(level.price_pips)
-            result.value += product(lot_value, lots)
-            result.cost += product(market.lot_hold(Side.BUY, lot_value), lots)
+            result.value += product(lot_value, taken)
+            result.cost += product(market.lot_hold(Side.BUY, lot_value), taken)
         level = ladder.behind(level)
     return result
 

@@ -8,6 +8,7 @@ from cornhill.core.state import State
 from cornhill.model.codes import Code
 from cornhill.model.commands import MoveFunds
 from cornhill.model.events import CLEARING, INSURANCE, OUTSIDE, Rejected
+from cornhill.model.margin import isolated_symbol
 from cornhill.model.market import smallest_unit
 from cornhill.model.records import Transfer
 
@@ -24,6 +25,8 @@ def move_funds(state: State, command: MoveFunds) -> Rejected | None:
         return Rejected(Code.WRONG_SETTING, f"there is no asset {command.asset}")
     if amount == 0 or account in (OUTSIDE, CLEARING):
         return Rejected(Code.WRONG_QUANTITY, "this transfer would move nothing")
+    if isolated_symbol(account) is not None:
+        return Rejected(Code.WRONG_USER_ID, "an isolated position is funded from its account")
     purse = state.ledger.purse(account, asset.name)
     available = spendable(purse, state.step.time_ns) + max(purse.credit, 0)
     if -amount > max(available, 0):

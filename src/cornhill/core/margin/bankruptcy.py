@@ -8,18 +8,22 @@ from cornhill.model.numbers import divided_up
 def bankruptcy_pips(holding: Holding) -> int:
     """On the tick, up for a long and down for a short, so that the equity is never overspent.
 
-    Equity is shared by standard maintenance margin. A deficit is shared by unrealized loss, and
-    takes back from the other side no more than this position gave them.
+    Equity is shared by standard maintenance margin, but the other positions keep what a walk of
+    their marks could cost. A deficit is shared by unrealized loss, and takes back from the other
+    side no more than this position gave them.
     """
     wallet, contract, lots = holding.wallet, holding.contract, holding.lots
     equity, tick_value = wallet.equity(), contract.book.market.tick_value
     if equity >= 0:
-        part, whole = holding.maintenance, sum([each.maintenance for each in wallet.holdings])
+        whole = sum([each.maintenance for each in wallet.holdings])
+        kept = sum([e.contract.walk(e.lots) for e in wallet.holdings if e is not holding])
+        spent = min(equity * holding.maintenance, max(equity - kept, 0) * whole)
     else:
-        part, whole = _loss(holding), sum([_loss(each) for each in wallet.holdings])
-    if part == 0:
+        whole = sum([_loss(each) for each in wallet.holdings])
+        spent = equity * _loss(holding)
+    if spent == 0:
         return contract.mark_pips
-    worth, per_tick = contract.lot_value * lots * whole - equity * part, lots * whole * tick_value
+    worth, per_tick = contract.lot_value * lots * whole - spent, lots * whole * tick_value
     ticks = divided_up(worth, per_tick) if lots > 0 else worth // per_tick
     if equity < 0 and lots > 0:
         ticks = min(ticks, holding.cost // (lots * tick_value))

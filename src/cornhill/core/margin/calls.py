@@ -7,7 +7,7 @@ from cornhill.core.state import State
 from cornhill.model.codes import Code
 from cornhill.model.events import Rejected
 from cornhill.model.margin import AcknowledgeCall, CallState, MarginCall
-from cornhill.model.terms import Reason
+from cornhill.model.terms import Reason, Side, Status
 from cornhill.model.times import DAY_NS
 
 GRACE_NS: Final = DAY_NS
@@ -45,8 +45,11 @@ def expire(state: State, wallet: Wallet) -> None:
     """Cancel what could add risk. If equity is still below the line, a new call then opens."""
     state.delete(_move(state, wallet, CallState.EXPIRED))
     for holding in wallet.holdings:
+        adds = {is_buy: holding.reach(is_buy) > 0 for is_buy in (True, False)}
         for working in list(holding.orders.values()):
-            if not working.order.terms.is_reduce_only:
+            order = working.order
+            is_adding = adds[order.terms.side is Side.BUY] or order.status is Status.WAITING
+            if is_adding and not order.terms.is_reduce_only:
                 working.cancel(state.step, Reason.MARGIN)
     wallet.touch()
 

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Final, final
 from cornhill.core.book.book import Book
 from cornhill.core.ledger.balances import Purse
 from cornhill.core.margin.tripwires import Tripwires
-from cornhill.model.contracts import ONE, Specification
+from cornhill.model.contracts import ONE, OPTION_BAND_PERCENT, Specification
 from cornhill.model.margin import MarginModel, Mark, OptionRisk, Window
-from cornhill.model.numbers import divided_up
+from cornhill.model.market import PIPS_PER_TICK
+from cornhill.model.numbers import divided_up, product
 from cornhill.model.scenarios import PORTFOLIO, SPAN
 from cornhill.model.times import MINUTE_NS
 
@@ -26,7 +27,7 @@ class Underlying:
         self.name = name
         self.value = 0
         self.valid_until_ns = 0
-        self.priced_ns = 0
+        self.priced_ns = self.priced_until_ns = 0
         self.version = 0  # moves with every price and listing, so cached figures know their age
         self.linear: list[Contract] = []  # futures and perpetuals, by symbol
         self.options: list[Contract] = []  # likewise
@@ -75,6 +76,7 @@ class Contract:
         self.max_open_lots = 0
         self._short_initial = 0
         self._short_maintenance = 0
+        self._fall = self._rise = 0  # how far quotes could walk a lot's value
         self._gains: dict[MarginModel, list[int]] = {}
 
     def set_spec(self, spec: Specification) -> None:
@@ -111,6 +113,25 @@ class Contract:
             )
         self.max_position_lots = spec.position_limit // max(self.lot_notional, 1)
         self.max_open_lots = spec.open_interest_cap // max(self.lot_notional, 1)
+        fall_pips, rise_pips = self._walk_pips()
+        self._fall = self.book.market.lot_value(fall_pips)
+        self._rise = self.book.market.lot_value(rise_pips)
+
+    def _walk_pips(self) -> tuple[int, int]:
+        """Down and up. An option's mark may be at either end of its band, for all that is known."""
+        spec, index, mark = self.spec, self.underlying.value, self.mark_pips
+        if spec.is_option:
+            width = divided_up(2 * OPTION_BAND_PERCENT * index, 100 * spec.tick) * PIPS_PER_TICK
+            return min(width, mark), width
+        cap = spec.premium_cap.rounded_down(index)
+        low, high = spec.rounded_pips(index - cap), spec.rounded_pips(index + cap)
+        inside = max(low, min(mark, high))
+        return inside - low, high - inside
+
+    def walk(self, lots: int) -> int:
+        """The most that signed lots could lose if quotes moved the mark, and the index stayed."""
+        self.refresh()
+        return product(self._fall, lots) if lots > 0 else product(self._rise, -lots)
 
     def short_initial(self, lots: int) -> int:
         """Standard margin on short options."""

@@ -37,8 +37,20 @@ def expire(state: State, contract: Contract, price_pips: int) -> None:
     """Exercise every lot that is in the money and was not abandoned."""
     if contract.spec.intrinsic_pips(price_pips):
         longs = [holding for holding in contract.holdings() if holding.lots > 0]
-        wanted = [(each, each.lots - _take_notice(state, each, "abandon")) for each in longs]
+        wanted = [(each, each.lots - _abandoned_lots(state, each, price_pips)) for each in longs]
         _exercise(state, contract, wanted, price_pips)
+
+
+def _abandoned_lots(state: State, holding: Holding, price_pips: int) -> int:
+    """A holder who has borrowed against an option cannot give it away."""
+    lots, contract, trial = _take_notice(state, holding, "abandon"), holding.contract, Trial()
+    if lots:
+        lot_value = contract.book.market.lot_value(contract.spec.intrinsic_pips(price_pips))
+        trial.fill(holding, lots - holding.lots, lot_value)
+        if not _can_afford(holding, lots, 0):
+            lots = 0
+        trial.undo()
+    return lots
 
 
 def run_notices(state: State, contract: Contract, price_pips: int) -> None:
@@ -46,16 +58,22 @@ def run_notices(state: State, contract: Contract, price_pips: int) -> None:
     lot_value = contract.book.market.lot_value(contract.spec.intrinsic_pips(price_pips))
     wanted: list[tuple[Holding, int]] = []
     for holding in contract.holdings():
-        lots, wallet, trial = _take_notice(state, holding, "exercise"), holding.wallet, Trial()
-        if lots:
-            trial.fill(holding, -lots, lot_value)
-            if lot_value and wallet.equity() >= wallet.initial():
-                wanted.append((holding, lots))
-            else:
-                refusal = Closeout(wallet.account, contract.symbol, "refused", lots, price_pips, 0)
-                state.step.events.append(refusal)
-            trial.undo()
+        lots, account = _take_notice(state, holding, "exercise"), holding.wallet.account
+        if lots and lot_value and _can_afford(holding, lots, lot_value):
+            wanted.append((holding, lots))
+        elif lots:
+            refusal = Closeout(account, contract.symbol, "refused", lots, price_pips, 0)
+            state.step.events.append(refusal)
     _exercise(state, contract, wanted, price_pips)
+
+
+def _can_afford(holding: Holding, lots: int, lot_value: int) -> bool:
+    """Whether initial margin would be covered, had it given up long lots at this value."""
+    trial = Trial()
+    trial.fill(holding, -lots, lot_value)
+    is_covered = holding.wallet.equity() >= holding.wallet.initial()
+    trial.undo()
+    return is_covered
 
 
 def _take_notice(state: State, holding: Holding, action: str) -> int:

@@ -124,5 +124,4 @@ def _can_bear(time_ns: int, working: Working, lots: int, lot_value: int, fee: in
 
 
 def _opened_lots(working: Working, lots: int) -> int:
-
     return max(lots - working.holding.reducible_lots(working.order.terms.side), 0)

@@ -128,7 +128,7 @@ def _go_on(state: State, holding: Holding, plan: Plan) -> None:
     if plan.state is not PlanState.SUBMITTED:
         state.delete(plan)
         wallet.touch()
-        if not holding.lots and wallet.equity() < wallet.call_line():
+        if wallet.plan is None and not holding.lots and wallet.equity() < wallet.call_line():
             begin(state, wallet)
 
 

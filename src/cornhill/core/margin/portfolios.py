@@ -1,5 +1,8 @@
 """SPAN-style and portfolio margin: the worst that one day could do to all holdings on an index.
 
+Hedged legs have marks of their own, which quotes can walk apart. So maintenance margin is at least
+that walk, and initial margin at least that much more.
+
 The sums are kept from one question to the next, so an order pays only for its own leg.
 """
 
@@ -28,6 +31,8 @@ class _Leg:
         self.lots = 0
         self.buy_lots = 0
         self.sell_lots = 0
+        self.walk = 0
+        self.order_walk = 0
 
 
 @final
@@ -44,12 +49,16 @@ class Portfolio:
         self.deltas: dict[int, int] = {}  # by expiry
         self.short_size = 0  # of options, in the underlying
         self.order_short_size = 0  # the same if every sell filled
+        self.walk = 0  # see `Contract.walk`
+        self.order_walk = 0  # the same if each leg's buys filled, or its sells
 
     def maintenance(self) -> int:
         return self._capped(self._risk(with_orders=False), with_orders=False)
 
     def initial(self, with_orders: bool) -> int:
-        return self._capped(divided_up(5 * self._risk(with_orders), 4), with_orders)
+        risk = self._risk(with_orders)
+        extra = max(divided_up(risk, 4), self.order_walk if with_orders else self.walk)
+        return self._capped(risk + extra, with_orders)
 
     def _risk(self, with_orders: bool) -> int:
         self._refresh()
@@ -65,7 +74,8 @@ class Portfolio:
         minimum = self._one_percent(
             (self.order_short_size if with_orders else self.short_size) * ONE
         )
-        return max(divided_up(worst, 100) + calendar, minimum)
+        walk = self.order_walk if with_orders else self.walk
+        return max(divided_up(worst, 100) + calendar, minimum, walk)
 
     def _one_percent(self, size: int) -> int:
         """Of what a size in units of 10^-24 is worth at the index."""
@@ -90,7 +100,7 @@ class Portfolio:
             self.losses = [0] * len(self.percents)
             self.order_losses = [0] * len(self.percents)
             self.deltas = {}
-            self.short_size = self.order_short_size = 0
+            self.short_size = self.order_short_size = self.walk = self.order_walk = 0
         for leg in self.legs:
             holding = leg.holding
             if (
@@ -117,3 +127,10 @@ class Portfolio:
                 max(holding.sell_lots - holding.lots, 0) - max(leg.sell_lots - leg.lots, 0)
             )
         leg.lots, leg.buy_lots, leg.sell_lots = holding.lots, holding.buy_lots, holding.sell_lots
+        walk = contract.walk(leg.lots)
+        order_walk = max(
+            contract.walk(leg.lots + leg.buy_lots), contract.walk(leg.lots - leg.sell_lots)
+        )
+        self.walk += walk - leg.walk
+        self.order_walk += order_walk - leg.order_walk
+        leg.walk, leg.order_walk = walk, order_walk

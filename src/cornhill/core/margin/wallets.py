@@ -207,6 +207,10 @@ class Holding:
         """How many lots an order on this side could close."""
         return max(-self.lots if side is Side.BUY else self.lots, 0)
 
+    def reach(self, is_buy: bool) -> int:
+        """How far past flat the open orders on one side could take it."""
+        return self.lots + self.buy_lots if is_buy else self.sell_lots - self.lots
+
     def unrealized(self) -> int:
         return product(self.contract.lot_value, self.lots) - self.cost
 

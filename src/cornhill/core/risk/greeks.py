@@ -18,7 +18,9 @@ def check(
 ) -> Rejected | None:
     """Only an order that adds to an exposure is refused. Orders that would add to it too count."""
     lots = order.remaining_lots
-    if before is not None and before.status is Status.OPEN and not before.terms.is_reduce_only:
+    if order.terms.is_reduce_only:
+        lots = min(lots, holding.reducible_lots(order.terms.side))
+    elif before is not None and before.status is Status.OPEN:
         lots -= before.remaining_lots
     for usage in line.capped:
         assert usage.cap is not None

@@ -51,9 +51,7 @@ def check(
     """Judge the wallet as it would be with the order. A market order takes `lots` for `value`."""
     is_buy = order.terms.side is Side.BUY
     holding.refresh()
-    if (
-        order.status is Status.WAITING
-    ):  # by the time that it triggers, the mark will have come to it
+    if order.status is Status.WAITING:  # when it triggers, the mark will have come to it
         cost = holding.cost_of(is_buy, product(holding.contract.lot_value, lots), lots)
     elif order.price_pips:
         cost = product(holding.lot_cost(order), lots)
@@ -69,8 +67,7 @@ def check(
 
 
 def _check_growth(holding: Holding, order: Order) -> Rejected | None:
-    contract, is_buy = holding.contract, order.terms.side is Side.BUY
-    reach = holding.lots + holding.buy_lots if is_buy else holding.sell_lots - holding.lots
+    contract, reach = holding.contract, holding.reach(order.terms.side is Side.BUY)
     if reach <= 0:  # with every other order on its side, it only reduces
         return None
     if cause := _why_only_reducing(contract, order.updated_ns):
@@ -89,7 +86,7 @@ def _why_only_reducing(contract: Contract, time_ns: int) -> str:
         return f"index {underlying.name} is silent"
     if contract.must_reduce(time_ns):
         return f"{contract.symbol} is about to be delivered"
-    if contract.spec.is_option and time_ns - underlying.priced_ns > FRESH_NS:
+    if contract.spec.is_option and time_ns > underlying.priced_until_ns:
         return f"the options on {underlying.name} have no fresh prices"
     return ""
 
