@@ -1,0 +1,79 @@
+"""An account's fills, orders and balances as they change, each once, across any disconnection.
+
+A connection can drop between the messages of one command. So it resumes after the last command
+that is known to be whole, and skips what it has already had of the next.
+"""
+
+import asyncio
+from typing import TYPE_CHECKING, Self
+
+from cornhill.client.caller import Caller, encode
+from cornhill.client.streams import Stream
+from cornhill.model.streams import BalanceMessage, FillMessage, OrderMessage, Resumed
+
+if TYPE_CHECKING:
+    from cornhill.client.network import Socket
+
+MAX_UNREAD = 1000
+"""With this many waiting for the user, the socket is not read, and the exchange holds the rest."""
+
+Update = FillMessage | OrderMessage | BalanceMessage
+
+
+class AsyncUpdates(Stream):
+    def __init__(self, caller: Caller, after: int | None) -> None:
+        super().__init__(caller, Update | Resumed)
+        self.is_live = False
+        """Whether it is connected, and has taken in all that it missed."""
+        self._whole = after
+        self._partial: set[bytes] = set()  # what has been had of the command after `_whole`
+        self._balances: dict[str, tuple[str, str, str]] = {}
+        self._unread: asyncio.Queue[Update] = asyncio.Queue(MAX_UNREAD)
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> Update:
+        await self._until(lambda: not self._unread.empty())
+        return self._unread.get_nowait()
+
+    async def receive(self, seconds: float | None = None) -> Update | None:
+        """The next update, or None if the time runs out first."""
+        is_there = await self._until(lambda: not self._unread.empty(), seconds)
+        return self._unread.get_nowait() if is_there else None
+
+    def _path(self) -> str:
+        start = "from_now=true" if self._whole is None else f"after={self._whole}"
+        return f"/v1/ws/private?{start}"
+
+    async def _begin(self, socket: "Socket") -> None:
+        self._has_opened = self._whole is not None
+
+    async def _take(self, message: Update | Resumed) -> bool:
+        if isinstance(message, Resumed):
+            self._reach(message.sequence)
+            self.is_live = self._has_opened = True
+            return True
+        if self._whole is not None:
+            self._reach(message.sequence - 1)
+        if self._is_news(message):
+            await self._unread.put(message)
+        return True
+
+    def _reach(self, whole: int) -> None:
+        if self._whole is None or whole > self._whole:
+            self._whole = whole
+            self._partial.clear()
+
+    def _is_news(self, update: Update) -> bool:
+        if isinstance(update, BalanceMessage):  # each resumption restates them all
+            before = self._balances.get(update.asset)
+            now = self._balances[update.asset] = (update.total, update.held, update.credit)
+            return now != before
+        key = encode(update)
+        is_new = key not in self._partial
+        self._partial.add(key)
+        return is_new
+
+    def _lose(self) -> None:
+        self.is_live = False
