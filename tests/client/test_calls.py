@@ -1,0 +1,96 @@
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+from decimal import Decimal
+
+import pytest
+
+from cornhill.client import Client, Code, CornhillError, Refusal, calls
+from cornhill.client.terms import Changes, Terms
+from cornhill.model.requests import AmendRequest, OrderRequest
+
+
+def test_an_order_is_checked_placed_amended_filled_and_cancelled(venue, connect, other):
+    client = connect(venue.url)
+    assert client.check("BTC-USD", "buy", 2, 100).accepted
+    order = client.place("BTC-USD", "buy", Decimal("2E0"), "99.5").order
+    assert client.amend(order.id, price=100).order.price == "100"
+    other.place("BTC-USD", "sell", "0.5", type="market")
+
+    assert client.book("BTC-USD", depth=1).bids == [("100", "1.5")]
+    assert [(fill.quantity, fill.liquidity) for fill in client.fills()] == [("0.5", "maker")]
+    assert client.account().balances["USD"].held == "150"
+    assert client.ledger("BTC", newest_first=True, limit=1)[0].amount == "0.5"
+    assert client.ticker("BTC-USD").last == "100"
+    assert client.trades("BTC-USD", newest_first=True, limit=1)[0].quantity == "0.5"
+    assert client.candles("BTC-USD", start=venue.now - timedelta(hours=1))[-1].close == "100"
+    assert client.dead_man(5) is not None
+    assert client.cancel(order.id).order == client.order(order.id)
+    with pytest.raises(Refusal) as refused:
+        client.cancel(order.id)
+    assert refused.value.problem.code is Code.TOO_LATE
+
+
+def test_a_perpetual_is_listed_and_gives_a_position(venue, connect, other):
+    client = connect(venue.url)
+    assert [market.kind for market in client.markets()] == ["perpetual", "spot"]
+    assert client.market("BTC-PERP").step == Decimal("0.001")
+    other.place("BTC-PERP", "buy", 3, 100)
+    client.place("BTC-PERP", "sell", 3, 100)
+    assert [(each.symbol, each.quantity) for each in client.positions()] == [("BTC-PERP", "-3")]
+
+
+def test_a_batch_stands_or_falls_by_item_and_lists_cross_pages(venue, connect, monkeypatch):
+    monkeypatch.setattr(calls, "PAGE_SIZE", 2)
+    client, order = connect(venue.url), {"symbol": "BTC-USD", "side": "buy", "quantity": 1}
+    bad, *items = client.place_batch({**order, "price": price} for price in ["0.001", *"12345"])
+    assert bad.error.code is Code.MISMATCH_PRICE_TICKSIZE
+    assert client.orders() == [item.order for item in items]
+    assert [order.price for order in client.orders(newest_first=True, limit=3)] == [*"543"]
+    assert [order["price"] for order in client.items("/v1/orders", symbol="BTC-USD")] == [*"12345"]
+    assert len(client.cancel_all("BTC-USD")) == 5
+
+
+def test_a_label_picks_another_account(venue, connect):
+    account = connect(venue.url, account="hedge").account()
+    assert (account.label, account.balances["USD"].total) == ("hedge", "0")
+
+
+def test_no_id_or_path_can_reach_another_route_or_host(venue, connect):
+    client = connect(venue.url)
+    order = client.place("BTC-USD", "buy", 1, 1).order
+    for id in ("", "?symbol=BTC-USD", "../orders"):
+        with pytest.raises(CornhillError, match=r"empty|UnknownOrder"):
+            client.cancel(id)
+    with pytest.raises(CornhillError, match="begin it with /"):
+        client.request("GET", "v1/health")
+    assert client.orders() == [order]
+
+
+@pytest.mark.parametrize("addresses", ["localhost:8400", "http://", "http://localhost/v1", []])
+def test_a_bad_address_is_refused_with_an_example(addresses):
+    with pytest.raises(CornhillError, match=r"http://127\.0\.0\.1:8400"):
+        Client(addresses)
+
+
+def test_threads_share_a_blocking_client(other):
+    with ThreadPoolExecutor(4) as pool:
+        results = pool.map(lambda price: other.place("BTC-USD", "buy", 1, price), range(1, 41))
+        assert [int(result.order.price) for result in results] == list(range(1, 41))
+
+
+def test_the_typed_keywords_are_the_exchanges_fields():
+    positional = {"symbol", "side", "quantity", "price"}
+    assert Terms.__optional_keys__ | positional == set(OrderRequest.__struct_fields__)
+    assert Changes.__optional_keys__ == set(AmendRequest.__struct_fields__)
+
+
+def test_the_blocking_client_has_every_call():
+    assert [name for name in vars(calls.Calls) if name[0] != "_" and name not in vars(Client)] == []
+
+
+def test_importing_the_client_loads_neither_the_core_nor_aiohttp():
+    code = "import sys, cornhill.client; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert {"cornhill.client", "cornhill.core", "aiohttp"} & set(loaded) == {"cornhill.client"}
