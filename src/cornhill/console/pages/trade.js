@@ -1,0 +1,60 @@
+// One market: its charts, book and trades, the ticket, and the account's own lists.
+
+import { fill, h } from "../lib/dom.js";
+import { refusal } from "../lib/http.js";
+import { loadMarkets, markets } from "../lib/markets.js";
+import { may } from "../lib/session.js";
+import { tabs } from "../parts/tabs.js";
+import { list } from "../parts/views.js";
+import { candleChart, depthChart } from "../trade/charts.js";
+import { Feed } from "../trade/feed.js";
+import { headline } from "../trade/headline.js";
+import { ladder } from "../trade/ladder.js";
+import { tape } from "../trade/tape.js";
+import { noTicket, ticket } from "../trade/ticket.js";
+import { BALANCES } from "./portfolio.js";
+import { FILLS, OPEN_ORDERS } from "./history.js";
+
+const LAST_MARKET = "cornhill.market";
+
+const untitled = (spec) => list({ ...spec, title: "", filters: undefined });
+const blotter = tabs({
+  "Open orders": untitled(OPEN_ORDERS),
+  Fills: untitled(FILLS),
+  Balances: untitled(BALANCES),
+});
+
+export const trade = { path: "trade", title: "Trade", needs: "markets:read", views: [desk] };
+
+function desk(signal, symbol) {
+  const node = h(".desk");
+  // Its reference price and phase must be today's. Without an answer, the last ones serve.
+  loadMarkets()
+    .catch(refusal)
+    .then(() => signal.aborted || fill(node, panels(signal, symbol)));
+  return node;
+}
+
+function panels(signal, symbol) {
+  const market = symbol ? markets.get(symbol) : usualMarket();
+  if (!market)
+    return h("p.empty", symbol ? `There is no market ${symbol}.` : "No market is listed.");
+  sessionStorage.setItem(LAST_MARKET, market.symbol);
+  const feed = new Feed(signal, market.symbol);
+  const order = may("orders:write") ? ticket(signal, market, feed) : noTicket();
+  const charts = tabs({ Price: candleChart(market.symbol), Depth: depthChart(feed) });
+  return [
+    headline(signal, market),
+    h(".charts", charts(signal)),
+    ladder(feed, market, order.takePrice),
+    order.node,
+    may("orders:read") && h(".blotter", blotter(signal)),
+    tape(feed, market),
+  ];
+}
+
+function usualMarket() {
+  const listed = [...markets.values()];
+  const last = markets.get(sessionStorage.getItem(LAST_MARKET));
+  return last ?? listed.find((market) => market.kind === "spot") ?? listed[0];
+}
