@@ -6,9 +6,10 @@ from decimal import Decimal
 
 import pytest
 
-from cornhill.client import Client, Code, CornhillError, Refusal, calls
+from cornhill.client import Client, Code, CornhillError, Refusal, Unreachable, calls
 from cornhill.client.terms import Changes, Terms
 from cornhill.model.requests import AmendRequest, OrderRequest
+from tests.support.certificates import Authority, TlsServer
 
 
 def test_an_order_is_checked_placed_amended_filled_and_cancelled(venue, connect, other):
@@ -94,3 +95,14 @@ def test_importing_the_client_loads_neither_the_core_nor_aiohttp():
     code = "import sys, cornhill.client; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert {"cornhill.client", "cornhill.core", "aiohttp"} & set(loaded) == {"cornhill.client"}
+
+
+def test_calls_and_streams_go_over_tls_to_a_server_that_is_trusted(tmp_path, connect):
+    authority = Authority(tmp_path)
+    with TlsServer(tmp_path, authority) as server:
+        url, token = f"https://127.0.0.1:{server.port}", server.token("ana")
+        client = connect(url, token=token, tls=authority.context())
+        assert client.account().trader == "ana"
+        assert client.follow("BTC-USD").is_live
+        with pytest.raises(Unreachable, match="CERTIFICATE_VERIFY_FAILED"):
+            connect(url, token=token, patience=0).place("BTC-USD", "buy", 1, 1)
