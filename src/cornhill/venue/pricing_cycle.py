@@ -31,7 +31,7 @@ class PricingCycle:
         self._sequencer = sequencer
         self._time_travel = time_travel
         self._is_wanted = asyncio.Event()
-        self._begun = self._ended = 0  # cycles
+        self._begun = self._last_fresh = 0  # cycles, by number
         self.pricer = Pricer(self._state, partial(sequencer.submit, is_urgent=True))
         self.news = asyncio.Event()
         """Set, and replaced, after each cycle."""
@@ -46,6 +46,9 @@ class PricingCycle:
             while True:
                 began = time.monotonic()
                 await self._cycle(thread)
+                if time.monotonic() - began < FRESH_SECONDS:  # as one that compiled may not be
+                    self._last_fresh = self._begun
+                self._announce()
                 with suppress(TimeoutError):
                     async with asyncio.timeout(began + CYCLE_SECONDS - time.monotonic()):
                         await self._is_wanted.wait()
@@ -58,7 +61,7 @@ class PricingCycle:
             wanted = self._begun + 1
             with suppress(TimeoutError):
                 async with asyncio.timeout(SETTLE_SECONDS):
-                    while self._ended < wanted:
+                    while self._last_fresh < wanted:
                         await self.news.wait()
 
     def _follow(self, command: Command, events: list[Event]) -> None:
@@ -77,8 +80,6 @@ class PricingCycle:
         for index in indices_with_options(self._state):
             with suppress(Refusal):  # busy or stopped; the next second will do
                 await self._price(index, thread)
-        self._ended += 1
-        self._announce()
 
     async def _price(self, index: str, thread: ThreadPoolExecutor) -> None:
         pricer, reading = self.pricer, self.pricer.read(index, self._sequencer.catch_up())
