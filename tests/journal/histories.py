@@ -1,6 +1,7 @@
 """Journals to test with. Command n puts the record `n`, so the state shows what survived."""
 
-from contextlib import closing
+import os
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import msgspec
@@ -8,6 +9,8 @@ import pytest
 
 from cornhill.journal.disk import OS_DISK
 from cornhill.journal.frames import JournalError
+from cornhill.journal.location import URL_VARIABLE
+from cornhill.journal.postgres.writer import PostgresJournal
 from cornhill.journal.reader import audit_frames
 from cornhill.journal.writer import FileJournal
 
@@ -18,7 +21,18 @@ MIB = 1 << 20
 
 
 def opened(directory, disk=OS_DISK, journal_id=ID, clock_ns=lambda: 0):
+    """Ready to append: in PostgreSQL if the variable names a database, and otherwise in files."""
+    if URL_VARIABLE in os.environ:
+        return _leased(PostgresJournal.open(directory, lambda: journal_id))
     return closing(FileJournal.open(directory, lambda: journal_id, disk, clock_ns))
+
+
+@contextmanager
+def _leased(journal):
+    with closing(journal):
+        assert journal.lease.claim("http://test")
+        yield journal
+        journal.lease.pass_to(None)
 
 
 def batch(first, changes_by_command, closing=(), padding=0):
@@ -74,7 +88,7 @@ def audit_failure(directory):
 
 
 def contents(directory):
-    return {path.name: path.read_bytes() for path in directory.iterdir()}
+    return {path.name: path.read_bytes() for path in directory.rglob("*") if path.is_file()}
 
 
 def overwrite(path, offset, data):

@@ -70,6 +70,7 @@ def test_the_state_equals_a_naive_dict_in_its_order_wherever_snapshots_are_taken
             build_snapshot(SIMULATED, disk)
 
 
+@pytest.mark.usefixtures("anywhere")
 def test_a_snapshot_of_many_blocks_holds_every_record(tmp_path):
     with opened(tmp_path) as journal:
         append(journal, 20_000)
@@ -77,10 +78,12 @@ def test_a_snapshot_of_many_blocks_holds_every_record(tmp_path):
     assert recovered(tmp_path) == 20_000
 
 
+@pytest.mark.usefixtures("anywhere")
 def test_two_snapshots_are_kept(tmp_path):
-    _, newest = snapshot_after_each(tmp_path, 4)
+    snapshot_after_each(tmp_path, 4)
     assert sequences(tmp_path) == [4, 3]
-    assert newest_snapshot_size(tmp_path) == newest.stat().st_size
+    with open_snapshots(tmp_path) as [newest, _]:
+        assert newest_snapshot_size(tmp_path) == newest.file.size()
 
 
 def test_with_nothing_new_no_snapshot_is_written():
@@ -92,6 +95,7 @@ def test_with_nothing_new_no_snapshot_is_written():
     assert (build_snapshot(SIMULATED, disk), disk.steps) == (position, steps)
 
 
+@pytest.mark.usefixtures("anywhere")
 def test_start_up_counts_the_payload_since_the_snapshot(tmp_path):
     write(tmp_path, 2)
     position = build_snapshot(tmp_path)
@@ -154,6 +158,7 @@ def test_a_snapshot_alone_is_a_trace_of_a_journal_so_none_is_created(tmp_path):
     assert "journal.mark is missing" in refusal(tmp_path)
 
 
+@pytest.mark.usefixtures("anywhere")
 def test_overlapping_builders_take_turns(tmp_path):
     with opened(tmp_path) as journal:
         append(journal, 5000)

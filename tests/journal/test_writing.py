@@ -6,7 +6,6 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import msgspec
 import pytest
@@ -15,7 +14,6 @@ from cornhill.journal.frames import START, JournalError, Position
 from cornhill.journal.reader import audit_frames, durable_sequence, journal_id, read_frames
 from cornhill.journal.snapshots import build_snapshot
 from cornhill.journal.stamps import STAMP_SIZE
-from cornhill.journal.writer import FileJournal
 from cornhill.model.entries import RULES
 from tests.journal.histories import (
     ID,
@@ -31,6 +29,7 @@ from tests.journal.histories import (
 )
 
 
+@pytest.mark.usefixtures("anywhere")
 def test_a_frame_is_read_back_as_it_was_written(tmp_path):
     payload = batch(1, [[], [], []])
     with opened(tmp_path) as journal:
@@ -38,13 +37,15 @@ def test_a_frame_is_read_back_as_it_was_written(tmp_path):
         [frame] = read_frames(tmp_path)
         assert (journal.sequence, durable_sequence(tmp_path)) == (3, 3)
     assert (frame.first, frame.last, frame.rules, frame.payload) == (1, 3, RULES, payload)
-    assert frame.where == f"{tmp_path / '00000001.journal'} at byte {STAMP_SIZE}"
+    in_files = f"{tmp_path / '00000001.journal'} at byte {STAMP_SIZE}"
+    assert frame.where in (in_files, f"PostgreSQL's frame 1 of {tmp_path.name}")
 
 
+@pytest.mark.usefixtures("anywhere")
 def test_a_journal_is_created_once_and_keeps_its_id(tmp_path):
     (tmp_path / "master.key").write_bytes(b"not a trace of a journal")
     write(tmp_path, 0)
-    with closing(FileJournal.open(tmp_path, lambda: pytest.fail("asked for an id"))) as journal:
+    with opened(tmp_path, journal_id=OTHER_ID) as journal:
         assert (journal.id, journal_id(tmp_path)) == (ID, ID)
 
 
@@ -75,6 +76,7 @@ def test_an_audit_that_is_looking_for_a_writer_does_not_keep_one_from_starting(t
     assert recovered(tmp_path) == 0
 
 
+@pytest.mark.usefixtures("anywhere")
 def test_a_closed_journal_takes_no_frame(tmp_path):
     with opened(tmp_path) as journal:
         append(journal)
@@ -90,12 +92,14 @@ def test_segments_double_and_the_frame_that_fills_one_extends_it(tmp_path):
     assert sizes == [ends[1].offset, ends[5].offset, 4 * MIB]
 
 
+@pytest.mark.usefixtures("anywhere")
 def test_a_frame_may_be_larger_than_a_segment(tmp_path):
     write(tmp_path, 1, padding=3 * MIB)
     write(tmp_path, 1)
     assert recovered(tmp_path) == 2
 
 
+@pytest.mark.usefixtures("anywhere")
 def test_reading_resumes_from_any_stored_position(tmp_path):
     write_three_segments(tmp_path)
     for position in [START, *(frame.end for frame in read_frames(tmp_path))]:
@@ -104,6 +108,7 @@ def test_reading_resumes_from_any_stored_position(tmp_path):
         assert rest == list(range(position.sequence + 1, 8))
 
 
+@pytest.mark.usefixtures("anywhere")
 def test_reading_ends_at_the_mark_as_it_was_at_the_call(tmp_path):
     with opened(tmp_path) as journal:
         append(journal)
@@ -112,6 +117,7 @@ def test_reading_ends_at_the_mark_as_it_was_at_the_call(tmp_path):
         assert [frame.last for frame in frames] == [1]
 
 
+@pytest.mark.usefixtures("anywhere")
 @pytest.mark.parametrize(("frames", "other_id"), [(3, ID), (2, OTHER_ID), (1, OTHER_ID)])
 def test_a_position_ahead_of_the_journal_or_from_another_is_refused(tmp_path, frames, other_id):
     write(tmp_path / "ours", 2)
@@ -121,6 +127,7 @@ def test_a_position_ahead_of_the_journal_or_from_another_is_refused(tmp_path, fr
         read_frames(tmp_path / "ours", last.end)
 
 
+@pytest.mark.usefixtures("anywhere")
 def test_readers_beside_a_writer_see_every_frame_once_across_segments(tmp_path):
     def write_frames():
         for number in range(400):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
+from cornhill.journal.archive import Archived, open_segment, segment_names
 from cornhill.journal.disk import Disk, File
 from cornhill.journal.frames import (
     DIGEST_SIZE,
@@ -32,7 +33,7 @@ class Chain:
     def __init__(self, disk: Disk, directory: Path) -> None:
         self.disk = disk
         self.directory = directory
-        self.journal_id, self.mark = read_mark(disk, directory)
+        self.id, self.mark = read_mark(disk, directory)
         self.end = START
         self.number = 0
         self.offset = 0
@@ -45,7 +46,7 @@ class Chain:
         """Every intact frame that follows `after`, which must reach the mark."""
         self.end, self.number, self.offset = after, after.segment, after.offset
         while self.number or self._enter_next_segment():
-            with closing(self.disk.open(self.path, "read")) as file:
+            with closing(self._open(self.number)) as file:
                 size = file.size()
                 while whole := read_frame(file, self.offset, size):
                     yield self._accept(whole)
@@ -93,7 +94,7 @@ class Chain:
             raise self._broken("a later segment exists")
         if not self.number:
             return b""
-        with closing(self.disk.open(self.path, "read")) as file:
+        with closing(self._open(self.number)) as file:
             rest = file.read(self.offset, file.size() - self.offset)
             if rest == bytes(len(rest)):
                 return b""
@@ -103,15 +104,14 @@ class Chain:
     def _accept(self, whole: WholeFrame) -> Frame:
         path = self.path
         require_known_format(whole.format, path, self.offset)
-        if not whole.follows(self.journal_id, self.end):
+        if not whole.follows(self.id, self.end):
             raise self._broken("the next frame does not continue their chain")
         where = f"{path} at byte {self.offset}"
-        last = whole.first + whole.commands - 1
-        end = Position(last, whole.digest, self.number, self.offset + whole.size)
-        if whole.first <= self.mark.sequence <= last and end != self.mark:
+        end = Position(whole.last, whole.digest, self.number, self.offset + whole.size)
+        if whole.first <= self.mark.sequence <= whole.last and end != self.mark:
             raise self._broken(f"the next frame is not the one that {MARK_NAME} confirms")
         self.end, self.offset = end, end.offset
-        return Frame(whole.first, last, whole.rules, whole.payload, end, where)
+        return whole.at(end, where)
 
     def _enter_next_segment(self) -> bool:
         try:
@@ -126,11 +126,11 @@ class Chain:
 
     def _read_header(self, number: int) -> Position:
         path = segment_path(self.directory, number)
-        with closing(self.disk.open(path, "read")) as file:
+        with closing(self._open(number)) as file:
             stamp = decode_stamp(SEGMENT_MAGIC, file.read(0, STAMP_SIZE), path)
         if stamp is None:
             raise damaged(path, 0, "its header cannot be read")
-        if stamp.journal_id != self.journal_id:
+        if stamp.journal_id != self.id:
             raise damaged(path, 0, f"it belongs to another journal than {MARK_NAME}")
         if stamp.position.segment != number - 1:
             raise damaged(path, 0, f"it was written as segment {stamp.position.segment + 1}")
@@ -138,18 +138,19 @@ class Chain:
 
     def _check_full_segment(self, end: Position) -> None:
         path = segment_path(self.directory, end.segment)
-        with closing(self.disk.open(path, "read")) as file:
+        with closing(self._open(end.segment)) as file:
             size = file.size()
         if size != end.offset:
             raise damaged(path, min(size, end.offset), f"it has {size} bytes, not {end.offset}")
-        if not self._holds(end):
+        # To reach an archived segment's end is to read all of it, which start-up must not.
+        if not isinstance(file, Archived) and not self._holds(end):
             raise damaged(path, size - DIGEST_SIZE, "the next segment follows another frame")
 
     def _holds(self, position: Position) -> bool:
         if position.offset < STAMP_SIZE or position.digest == START.digest:
             return False
         try:
-            file = self.disk.open(segment_path(self.directory, position.segment), "read")
+            file = self._open(position.segment)
         except FileNotFoundError:
             return False
         with closing(file):
@@ -162,8 +163,11 @@ class Chain:
             if read_frame(file, offset, self.offset + len(rest)):
                 raise self._broken(f"a whole frame follows at byte {offset}")
 
+    def _open(self, number: int) -> File:
+        return open_segment(self.disk, self.directory, number)
+
     def _segment_names(self) -> set[str]:
-        return {name for name in self.disk.names(self.directory) if name.endswith(SEGMENT_SUFFIX)}
+        return segment_names(self.disk, self.directory)
 
     def _broken(self, evidence: str) -> JournalError:
         cause = f"commands are readable up to sequence {self.end.sequence}, but {evidence}"

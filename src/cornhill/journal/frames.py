@@ -48,6 +48,7 @@ class Frame(Struct, frozen=True):
     payload: bytes
     end: Position
     where: str
+    whole: "WholeFrame"
 
 
 class WholeFrame(NamedTuple):
@@ -61,22 +62,35 @@ class WholeFrame(NamedTuple):
     digest: bytes
 
     @property
+    def last(self) -> int:
+        return self.first + self.commands - 1
+
+    @property
     def size(self) -> int:
         return _HEADER_SIZE + len(self.payload) + DIGEST_SIZE
 
     def follows(self, journal_id: bytes, previous: Position) -> bool:
-        fields = _FIELDS.pack(len(self.payload), self.first, self.commands, self.format, self.rules)
-        digest = _digest(journal_id, previous, fields + self.payload)
+        digest = _digest(journal_id, previous, self._body())
         return self.first == previous.sequence + 1 and self.digest == digest
 
+    def at(self, end: Position, where: str) -> Frame:
+        return Frame(self.first, self.last, self.rules, self.payload, end, where, self)
 
-def encode_frame(journal_id: bytes, previous: Position, count: int, payload: bytes) -> bytes:
-    body = _FIELDS.pack(len(payload), previous.sequence + 1, count, FORMAT, RULES) + payload
-    body += _digest(journal_id, previous, body)
-    crc = 0
-    for piece in _pieces(body):
-        crc = crc32(piece, crc)
-    return _PREFIX.pack(MAGIC, crc) + body
+    def encode(self) -> bytes:
+        body, crc = self._body() + self.digest, 0
+        for piece in _pieces(body):
+            crc = crc32(piece, crc)
+        return _PREFIX.pack(MAGIC, crc) + body
+
+    def _body(self) -> bytes:
+        return _FIELDS.pack(len(self.payload), *self[:4]) + self.payload
+
+
+def seal(journal_id: bytes, previous: Position, count: int, payload: bytes) -> WholeFrame:
+    """The frame of `count` commands that follows `previous`."""
+    fields = previous.sequence + 1, count, FORMAT, RULES
+    body = _FIELDS.pack(len(payload), *fields) + payload
+    return WholeFrame(*fields, payload, _digest(journal_id, previous, body))
 
 
 def read_frame(file: File, offset: int, file_size: int) -> WholeFrame | None:
@@ -108,6 +122,14 @@ class JournalError(CornhillError):
     """The journal cannot be trusted or cannot be written."""
 
 
+class JournalUnreachable(JournalError):
+    """Its database gave no answer. What was asked may or may not have been done."""
+
+
+class Deposed(JournalError):
+    """Another node has the lease, and this one's state may be ahead of the journal."""
+
+
 def damaged(path: Path, offset: int, cause: str) -> JournalError:
     return JournalError(
         f"{path} is damaged at byte {offset}: {cause}. No file was changed. "
@@ -115,11 +137,11 @@ def damaged(path: Path, offset: int, cause: str) -> JournalError:
     )
 
 
-def require_known_format(format_: int, path: Path, offset: int) -> None:
+def require_known_format(format_: int, holder: object, offset: int = 0) -> None:
     if format_ > FORMAT:
         raise JournalError(
-            f"{path} has format {format_} at byte {offset}, and this release reads formats up to "
-            f"{FORMAT}. No file was changed. Run a newer release."
+            f"{holder} has format {format_} at byte {offset}, and this release reads formats up "
+            f"to {FORMAT}. No file was changed. Run a newer release."
         )
 
 

@@ -1,4 +1,4 @@
-"""Reads a journal, also beside its running writer. Nothing here writes or holds a lock."""
+"""Reads a journal wherever it is, also beside its writer. Nothing here changes or locks it."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,11 +6,14 @@ from pathlib import Path
 from cornhill.journal.chain import Chain
 from cornhill.journal.disk import OS_DISK, Disk
 from cornhill.journal.frames import START, Frame, JournalError, Position, disk_errors
+from cornhill.journal.location import postgres_id, postgres_reader
 from cornhill.journal.mark import read_mark
 
 
 def read_frames(directory: Path, after: Position = START, disk: Disk = OS_DISK) -> Iterator[Frame]:
     """The frames that follow `after` and are durable at the time of this call."""
+    if reader := postgres_reader(directory):
+        return reader.frames(after)
     with disk_errors(directory):
         chain = Chain(disk, directory)
         if after != chain.mark:
@@ -23,6 +26,9 @@ def audit_frames(directory: Path, disk: Disk = OS_DISK) -> Iterator[Frame]:
 
     Beside a running writer it ends at the mark, since what lies beyond is still being written.
     """
+    if reader := postgres_reader(directory):
+        yield from reader.frames(START)
+        return
     with disk_errors(directory):
         chain = Chain(disk, directory)
         chain.check_segments()
@@ -39,10 +45,12 @@ def audit_frames(directory: Path, disk: Disk = OS_DISK) -> Iterator[Frame]:
 
 def journal_id(directory: Path, disk: Disk = OS_DISK) -> bytes:
     with disk_errors(directory):
-        return read_mark(disk, directory).journal_id
+        return postgres_id(directory) or read_mark(disk, directory).journal_id
 
 
 def durable_sequence(directory: Path, disk: Disk = OS_DISK) -> int:
+    if reader := postgres_reader(directory):
+        return reader.end().sequence
     with disk_errors(directory):
         return read_mark(disk, directory).position.sequence
 

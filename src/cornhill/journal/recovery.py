@@ -10,11 +10,10 @@ from cornhill.journal.chain import Chain
 from cornhill.journal.disk import Disk, replacing, write_all
 from cornhill.journal.fold import Fold
 from cornhill.journal.frames import START
+from cornhill.journal.location import has_files
 from cornhill.journal.mark import MARK_NAME, create_mark
-from cornhill.journal.segments import SEGMENT_SUFFIX
-from cornhill.journal.snapshots import SNAPSHOT_SUFFIX, Snapshot, newest_intact
+from cornhill.journal.snapshots import Snapshot, folded, newest_intact, skipping_notes
 from cornhill.journal.stamps import ID_SIZE, STAMP_SIZE
-from cornhill.model.codec import decode_batch
 from cornhill.model.errors import ensure
 
 
@@ -27,13 +26,8 @@ class Recovered(NamedTuple):
 def recover(chain: Chain, snapshots: list[Snapshot]) -> Recovered:
     """Read `chain` to its end from the newest intact snapshot, and make that end durable."""
     base = newest_intact(snapshots)
-    skipped = snapshots[: snapshots.index(base)] if base else snapshots
-    notes = [f"Skipped the damaged snapshot {snapshot.path}." for snapshot in skipped]
-    fold = Fold(base.records() if base else None)
-    bytes_since_snapshot = 0
-    for frame in chain.frames(base.position if base else START):
-        fold.add(decode_batch(frame.payload))
-        bytes_since_snapshot += len(frame.payload)
+    notes = skipping_notes(snapshots, base)
+    fold, _, bytes_since_snapshot = folded(base, chain.frames(base.position if base else START))
     chain.require(chain.mark, chain.directory / MARK_NAME)
     torn = chain.torn_tail()
 
@@ -47,8 +41,7 @@ def recover(chain: Chain, snapshots: list[Snapshot]) -> Recovered:
 
 def create_if_absent(disk: Disk, directory: Path, new_id: Callable[[], bytes]) -> None:
     """A mark at the start is a whole, empty journal: its first segment is added like any other."""
-    traces = (MARK_NAME, SEGMENT_SUFFIX, SNAPSHOT_SUFFIX)
-    if any(name.endswith(traces) for name in disk.names(directory)):
+    if has_files(disk, directory):
         return
     journal_id = new_id()
     ensure(len(journal_id) == ID_SIZE, "a journal's id has 32 bytes")

@@ -4,13 +4,15 @@ A segment takes frames until it is full, and the frame that fills it extends the
 segment but the last ends exactly at the position stamped on the next.
 """
 
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, wait
 from contextlib import closing
+from itertools import groupby
 from pathlib import Path
 from typing import Final
 
-from cornhill.journal.disk import Disk, File, write_all
-from cornhill.journal.frames import DIGEST_SIZE, Position, encode_frame
+from cornhill.journal.disk import OS_DISK, Disk, File, write_all
+from cornhill.journal.frames import START, Frame, Position, WholeFrame, seal
 from cornhill.journal.stamps import STAMP_SIZE, encode_stamp
 
 SEGMENT_SUFFIX: Final = ".journal"
@@ -23,6 +25,38 @@ _FILL_SIZE: Final = 1 << 18  # a commit's sync may have to wait for this much
 
 def segment_path(directory: Path, number: int) -> Path:
     return directory / f"{number:08}{SEGMENT_SUFFIX}"
+
+
+def position_after(previous: Position, frame: WholeFrame) -> Position:
+    """Where a frame would end in files, so that a position outlasts a move or a backup."""
+    segment, offset = previous.segment, previous.offset
+    if not segment or offset >= _size(segment):
+        segment, offset = segment + 1, STAMP_SIZE
+    return Position(frame.last, frame.digest, segment, offset + frame.size)
+
+
+def write_segments(
+    directory: Path, journal_id: bytes, frames: Iterable[Frame], progress: Callable[[int], None]
+) -> Position:
+    """Put a whole journal's frames where their positions say, and return the last."""
+    end = START
+    for number, within in groupby(frames, lambda frame: frame.end.segment):
+        with closing(OS_DISK.open(segment_path(directory, number), "create")) as file:
+            write_all(file, 0, encode_stamp(SEGMENT_MAGIC, journal_id, end))
+            for frame in within:
+                write_all(file, file.size(), frame.whole.encode())
+                end = frame.end
+            file.sync()
+        progress(end.sequence)
+    if end != START:
+        with closing(OS_DISK.open(segment_path(directory, end.segment), "write")) as file:
+            write_all(file, end.offset, bytes(max(_size(end.segment) - end.offset, 0)))
+            file.sync()
+    return end
+
+
+def _size(number: int) -> int:
+    return _FIRST_SIZE << min(number - 1, _DOUBLINGS)
 
 
 class SegmentWriter:
@@ -50,12 +84,11 @@ class SegmentWriter:
     def append(self, count: int, payload: bytes) -> Position:
         if self._offset >= self._size:
             self._roll()
-        frame = encode_frame(self._journal_id, self._end, count, payload)
-        write_all(self._file, self._offset, frame)
+        frame = seal(self._journal_id, self._end, count, payload)
+        write_all(self._file, self._offset, frame.encode())
         self._file.sync()
-        self._offset += len(frame)
-        digest = frame[-DIGEST_SIZE:]
-        self._end = Position(self._end.sequence + count, digest, self._number, self._offset)
+        self._offset += frame.size
+        self._end = Position(frame.last, frame.digest, self._number, self._offset)
         if self._offset > self._size // 2:
             self._prepare_spare()
         return self._end
@@ -88,7 +121,7 @@ class SegmentWriter:
 
     def _prepare_spare(self) -> Future[None]:
         if self._spare is None:
-            size = _FIRST_SIZE << min(self._number, _DOUBLINGS)
+            size = _size(self._number + 1)
             self._spare = self._disk.in_background(lambda: self._fill_spare(size))
         return self._spare
 

@@ -5,12 +5,12 @@ evidence that the journal is the wrong one or has lost frames, and refuses.
 """
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import chain as concatenate
 from itertools import islice
 from pathlib import Path
-from typing import Final
+from typing import Final, Protocol
 from zlib import crc32
 
 import msgspec
@@ -18,12 +18,12 @@ import msgspec
 from cornhill.journal.chain import Chain
 from cornhill.journal.disk import OS_DISK, Disk, File, replacing, write_all
 from cornhill.journal.fold import Fold
-from cornhill.journal.frames import START, JournalError, Position, disk_errors
+from cornhill.journal.frames import START, Frame, JournalError, Position, disk_errors
+from cornhill.journal.location import SNAPSHOT_SUFFIX, postgres_reader
 from cornhill.journal.stamps import CRC, STAMP_SIZE, decode_stamp, encode_stamp
 from cornhill.model.codec import decode_batch
 from cornhill.model.entries import Change
 
-SNAPSHOT_SUFFIX: Final = ".snapshot"
 _MAGIC: Final = b"CHSNAP\r\n"
 _LENGTH: Final = struct.Struct("<I")
 _BLOCK_RECORDS: Final = 1024
@@ -34,6 +34,10 @@ _decode_block: Final = msgspec.json.Decoder(list[Change]).decode
 
 def build_snapshot(directory: Path, disk: Disk = OS_DISK) -> Position:
     """Snapshot the state at the mark, and keep only that and the good snapshot before it."""
+    if reader := postgres_reader(directory):
+        from cornhill.journal.postgres.snapshots import build
+
+        return build(reader, directory)
     with (
         disk_errors(directory),
         closing(disk.wait_for_lock(directory / "snapshot.lock")),
@@ -44,33 +48,37 @@ def build_snapshot(directory: Path, disk: Disk = OS_DISK) -> Position:
         after = base.position if base else START
         if after.sequence >= chain.mark.sequence:
             return after
-        fold = Fold(base.records() if base else None)
-        for frame in chain.durable_frames(after):
-            fold.add(decode_batch(frame.payload))
-        path = directory / f"{chain.mark.sequence:020}{SNAPSHOT_SUFFIX}"
+        fold, _, _ = folded(base, chain.durable_frames(after))
+        path = snapshot_path(directory, chain.mark.sequence)
         with replacing(disk, path, directory / "snapshot.draft") as file:
-            _write(file, encode_stamp(_MAGIC, chain.journal_id, chain.mark), fold.records())
+            write_snapshot(file, chain.id, chain.mark, fold.records())
         for snapshot in snapshots:
             if snapshot is not base and snapshot.path != path:
                 disk.remove(snapshot.path)
         return chain.mark
 
 
+class _Journal(Protocol):
+    id: bytes
+
+    def require(self, position: Position, holder: object) -> None: ...
+
+
 class Snapshot:
     """An open snapshot file. Trust `position` and `records` only if it `is_intact`."""
 
-    def __init__(self, file: File, path: Path, chain: Chain) -> None:
+    def __init__(self, file: File, path: Path, journal: _Journal) -> None:
         self.path = path
-        self._file = file
+        self.file = file
         self._crc_offset = file.size() - CRC.size
         self._stamp = decode_stamp(_MAGIC, file.read(0, STAMP_SIZE), path)
         self.position = self._stamp.position if self._stamp else START
-        if self._stamp and self._stamp.journal_id != chain.journal_id:
+        if self._stamp and self._stamp.journal_id != journal.id:
             raise JournalError(
                 f"{path} belongs to another journal, by its header at byte 0. No file was changed. "
                 "Move it away, or restore the whole directory from one backup."
             )
-        chain.require(self.position, path)
+        journal.require(self.position, path)
 
     def is_intact(self) -> bool:
         """Reads the whole file."""
@@ -79,8 +87,8 @@ class Snapshot:
             return False
         crc = 0
         for offset in range(0, self._crc_offset, _READ_SIZE):
-            crc = crc32(self._file.read(offset, min(_READ_SIZE, self._crc_offset - offset)), crc)
-        return self._file.read(self._crc_offset, CRC.size) == CRC.pack(crc)
+            crc = crc32(self.file.read(offset, min(_READ_SIZE, self._crc_offset - offset)), crc)
+        return self.file.read(self._crc_offset, CRC.size) == CRC.pack(crc)
 
     def records(self) -> Iterator[Change]:
         return concatenate.from_iterable(self._blocks())
@@ -88,14 +96,20 @@ class Snapshot:
     def _blocks(self) -> Iterator[list[Change]]:
         offset = STAMP_SIZE
         with disk_errors(self.path.parent):
-            while length := _LENGTH.unpack(self._file.read(offset, _LENGTH.size))[0]:
-                yield _decode_block(self._file.read(offset + _LENGTH.size, length))
+            while length := _LENGTH.unpack(self.file.read(offset, _LENGTH.size))[0]:
+                yield _decode_block(self.file.read(offset + _LENGTH.size, length))
                 offset += _LENGTH.size + length
 
 
 @contextmanager
 def open_snapshots(directory: Path, disk: Disk = OS_DISK) -> Iterator[list[Snapshot]]:
     """Every snapshot, newest first. Each stays readable even if a builder removes it."""
+    if reader := postgres_reader(directory):
+        from cornhill.journal.postgres.snapshots import opened
+
+        with opened(reader, directory) as copies:
+            yield copies
+        return
     with ExitStack() as files:
         snapshots = []
         with disk_errors(directory):
@@ -111,8 +125,31 @@ def newest_intact(snapshots: list[Snapshot]) -> Snapshot | None:
     return next((snapshot for snapshot in snapshots if snapshot.is_intact()), None)
 
 
+def skipping_notes(snapshots: list[Snapshot], base: Snapshot | None) -> list[str]:
+    skipped = snapshots[: snapshots.index(base)] if base else snapshots
+    return [f"Skipped the damaged snapshot {snapshot.path}." for snapshot in skipped]
+
+
+def folded(base: Snapshot | None, frames: Iterable[Frame]) -> tuple[Fold, Position, int]:
+    """The state after the frames that follow `base`, where they end, and their payloads' size."""
+    fold = Fold(base.records() if base else None)
+    end, size = base.position if base else START, 0
+    for frame in frames:
+        fold.add(decode_batch(frame.payload))
+        end, size = frame.end, size + len(frame.payload)
+    return fold, end, size
+
+
+def snapshot_path(directory: Path, sequence: int) -> Path:
+    return directory / f"{sequence:020}{SNAPSHOT_SUFFIX}"
+
+
 def newest_snapshot_size(directory: Path, disk: Disk = OS_DISK) -> int:
     """In bytes, or 0 if there is none."""
+    if reader := postgres_reader(directory):
+        from cornhill.journal.postgres.snapshots import sizes
+
+        return next((size for _, size in sizes(reader.database)), 0)
     with disk_errors(directory):
         for path in _paths(disk, directory):
             with suppress(FileNotFoundError), closing(disk.open(path, "read")) as file:
@@ -125,7 +162,8 @@ def _paths(disk: Disk, directory: Path) -> list[Path]:
     return [directory / name for name in sorted(names, reverse=True)]
 
 
-def _write(file: File, stamp: bytes, records: Iterator[Change]) -> None:
+def write_snapshot(file: File, journal_id: bytes, at: Position, records: Iterator[Change]) -> None:
+    stamp = encode_stamp(_MAGIC, journal_id, at)
     offset = crc = 0
     for count, part in enumerate(_parts(stamp, records), start=1):
         write_all(file, offset, part)

@@ -8,12 +8,13 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import Final, Self
+from typing import Final, Protocol, Self
 
 from cornhill.journal.chain import Chain
-from cornhill.journal.disk import OS_DISK, Disk
+from cornhill.journal.disk import OS_DISK, Disk, File
 from cornhill.journal.fold import Fold
 from cornhill.journal.frames import JournalError, disk_errors
+from cornhill.journal.location import URL_VARIABLE, postgres_id
 from cornhill.journal.mark import MARK_NAME, MarkWriter
 from cornhill.journal.recovery import create_if_absent, recover
 from cornhill.journal.segments import SegmentWriter
@@ -22,6 +23,25 @@ from cornhill.model.entries import Change
 from cornhill.model.errors import ensure
 
 _SETTLE_EVERY_NS: Final = 1_000_000_000
+
+
+class Journal(Protocol):
+    """What a venue needs of its journal, in files or in PostgreSQL."""
+
+    id: bytes
+    notes: list[str]
+    bytes_since_snapshot: int
+
+    @property
+    def sequence(self) -> int: ...
+
+    def state(self) -> Iterator[Change]: ...
+
+    def append(self, count: int, payload: bytes) -> None: ...
+
+    def settle(self) -> None: ...
+
+    def close(self) -> None: ...
 
 
 class FileJournal:
@@ -37,14 +57,12 @@ class FileJournal:
     ) -> Self:
         """Lock the directory, then recover its journal, or create one if it has never had any."""
         with disk_errors(directory), ExitStack() as files:
-            disk.make_directory(directory)
-            lock = disk.try_lock(directory)
-            if lock is None:
+            files.callback(hold(disk, directory).close)
+            if postgres_id(directory) is not None:
                 raise JournalError(
-                    f"{directory} is in use by another process. No file was changed. "
-                    "Stop that process, or choose another data directory."
+                    f"The journal of {directory} is in PostgreSQL. No file was changed. "
+                    f"Set {URL_VARIABLE}, or bring it here with cornhill move."
                 )
-            files.callback(lock.close)
             create_if_absent(disk, directory, new_id)
             return cls(Chain(disk, directory), files, clock_ns)
 
@@ -54,7 +72,7 @@ class FileJournal:
         self._snapshot_files = files.enter_context(ExitStack())
         snapshots = self._snapshot_files.enter_context(open_snapshots(directory, disk))
         self._fold, self.bytes_since_snapshot, self.notes = recover(chain, snapshots)
-        self.id = chain.journal_id
+        self.id = chain.id
         self.sequence = chain.end.sequence
 
         self._segments = SegmentWriter(
@@ -113,3 +131,15 @@ class FileJournal:
             except BaseException as error:
                 self._stopped_by = f"a failure ({error})"
                 raise
+
+
+def hold(disk: Disk, directory: Path) -> File:
+    """Keep other processes out of the directory until the result is closed."""
+    disk.make_directory(directory)
+    lock = disk.try_lock(directory)
+    if lock is None:
+        raise JournalError(
+            f"{directory} is in use by another process. No file was changed. "
+            "Stop that process, or choose another data directory."
+        )
+    return lock

@@ -28,8 +28,8 @@ def copy_environment(source: Path, target: Path, progress: Callable[[int], None]
         sequence = copy_journal(source, draft, progress)
         for _ in audit_frames(draft):
             pass
-        for path in draft.iterdir():
-            path.chmod(0o600)
+        for path in draft.rglob("*"):
+            path.chmod(0o700 if path.is_dir() else 0o600)
             _sync(path)
         _sync(draft)
         draft.rename(target)
