@@ -22,6 +22,7 @@ PRIVATE_SOCKET = "GET", "/v1/ws/private"
 OPS_SOCKET = "GET", "/v1/ws/ops"
 PUBLIC = "/v1/markets", "/v1/quotes", "/v1/indices", "/v1/health", "/v1/token", "/openapi.json"
 RISKS = "/(limits|exposure|usage|reservations|reservation-trail|corrections|kill-switches|ws/ops)"
+RISKS += "|/greeks"
 PARTICIPANTS = "/(customers|traders|connections|keys)"
 
 
