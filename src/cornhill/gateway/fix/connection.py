@@ -152,7 +152,7 @@ class Connection(asyncio.Protocol):
         try:
             answer = partial(visit.entry.answer, message, await visit.entry.recall(message))
         except Refusal as refused:
-            answer = partial(visit.entry.refuse, message, refused)
+            answer = partial(visit.entry.refuse, message, None, refused)
         if not self._link.is_closed:
             visit.member.expect(visit.member.next_inbound + 1)
             answer(time.time_ns())

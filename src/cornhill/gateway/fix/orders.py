@@ -92,12 +92,12 @@ class OrderEntry:
             else:
                 self._cancel_all(message, now_ns)
         except Refusal as refused:
-            self.refuse(message, refused, now_ns)
+            self.refuse(message, order, refused, now_ns)
 
-    def refuse(self, message: Message, refused: Refusal, now_ns: int) -> None:
+    def refuse(self, message: Message, order: Order | None, refused: Refusal, now_ns: int) -> None:
         kind, problem, member = message.type, self._desk.told(refused), self._member
         if kind == "F" or kind == "G":
-            order = None if problem.code is Code.FORBIDDEN else self._find(message)
+            order = None if problem.code is Code.FORBIDDEN else self._find(message) or order
             member.send("9", executions.cancel_reject(message, order, problem), now_ns)
         elif kind == "q":
             reason = 1 if problem.code is Code.UNKNOWN_SYMBOL else 99

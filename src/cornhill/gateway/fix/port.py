@@ -6,6 +6,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from ssl import SSLContext
 
+import structlog
+
 from cornhill.gateway.fix.acceptor import Acceptor
 from cornhill.gateway.fix.connection import Connection
 from cornhill.model.errors import CornhillError
@@ -14,6 +16,8 @@ from cornhill.wire.fix.link import LOGON_NS
 
 TICK_SECONDS = 0.1
 DRAIN_SECONDS = 5.0
+
+log = structlog.get_logger()
 
 
 @asynccontextmanager
@@ -37,8 +41,10 @@ async def fix_port(
             f"cannot listen on {host}:{port}: {error.strerror or error}. Try another --fix-port."
         ) from None
     ticking = asyncio.create_task(_tick(connections))
+    port = server.sockets[0].getsockname()[1]
+    log.info(f"FIX 4.4 is at {host}:{port}", fix_port=port)
     try:
-        yield server.sockets[0].getsockname()[1]
+        yield port
     finally:
         server.close()
         await _drain(connections)
