@@ -37,6 +37,8 @@ HOT = [
     "model/times.py",
     "access/rates.py",
     "gateway/desk.py",
+    "gateway/fix/orders.py",
+    "gateway/fix/requests.py",
     "journal/fold.py",
     "marketdata/*.py",
     "store/catalog.py",

@@ -83,6 +83,9 @@ def serve(
     data: Data,
     host: Annotated[str, typer.Option(metavar="H")] = "127.0.0.1",
     port: Port = DEFAULT_PORT,
+    fix_port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="Also accept FIX 4.4.", metavar="N")
+    ] = None,
     behind_proxy: Annotated[
         bool, _setting("behind-proxy", None, "A proxy in front supplies TLS.")
     ] = False,
@@ -117,6 +120,7 @@ def serve(
     deployment = serving.Deployment(
         host=host,
         port=port,
+        fix_port=fix_port,
         behind_proxy=behind_proxy,
         tls=server_context(tls_cert, tls_key, tls_client_ca, tls_require_client),
         origins=allow_origin or [],

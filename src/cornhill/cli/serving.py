@@ -20,6 +20,7 @@ from cornhill.access.oidc import OutsideIssuers
 from cornhill.access.sign_on import SignOn
 from cornhill.cli import logs
 from cornhill.gateway.cors import Origins
+from cornhill.gateway.fix.port import fix_port
 from cornhill.gateway.listener import Listener
 from cornhill.gateway.server import Gateway
 from cornhill.gateway.tls import key_exchange
@@ -40,6 +41,7 @@ class Deployment:
 
     host: str
     port: int
+    fix_port: int | None
     behind_proxy: bool
     tls: SSLContext | None
     origins: list[str]
@@ -81,6 +83,11 @@ async def _serve(seeds: list[Define], data: Path, deployment: Deployment) -> Non
         sign_on = SignOn(issuers.providers if issuers else {}, deployment.client_id)
         gateways = [Gateway(venue, sign_on) for venue in venues]
         listener = Listener(*gateways, origins=origins, issuers=issuers)
+        if deployment.fix_port is not None:
+            acceptors = [gateway.fix for gateway in gateways]
+            await stack.enter_async_context(
+                fix_port(acceptors, deployment.host, deployment.fix_port, deployment.tls)
+            )
         async with listener.listening(deployment.host, deployment.port, deployment.tls) as url:
             log.info(key_exchange() if deployment.tls else "TLS is off")
             await _watch(venues, gateways, closers, url)
