@@ -41,10 +41,15 @@ def check_trades(workload):
 def race_drivers(work, ours, workload, rounds, peer_count=None, goal=None, listens=False):
     """`ours` is (start, steps), where `start()` gives a function that runs some of the steps."""
     sides = [ours, (partial(_peer_driver, workload, listens), workload.steps[:peer_count])]
+    rates, peer_rates = race_sides(sides, rounds)
+    return versus(work, rates, "liquibook", peer_rates, goal)
+
+
+def race_sides(sides, rounds):
+    """Each side's rates, one a round."""
     sides = [(start, _split(steps)) for start, steps in sides]
     with frozen_heap():
-        rates, peer_rates = zip(*(_round(sides) for _ in range(rounds)), strict=True)
-    return versus(work, rates, "liquibook", peer_rates, goal)
+        return list(zip(*(_round(sides) for _ in range(rounds)), strict=True))
 
 
 class Peer:
