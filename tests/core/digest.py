@@ -6,11 +6,12 @@ Run `python -m tests.core.digest` from the repository's root. It needs Cornhill 
 from hashlib import sha256
 
 from cornhill.model.codec import encode_entry
-from tests.support.random_commands import random_entries
+from tests.support.random_commands import margined_entries, random_entries
 
 
 def digest():
-    stored = [encode_entry(*entry) for seed in range(3) for entry in random_entries(seed, 1500)]
+    runs = [*[random_entries(seed, 1500) for seed in range(3)], margined_entries(0)]
+    stored = [encode_entry(*entry) for run in runs for entry in run]
     return sha256(b"".join(stored)).hexdigest()
 
 

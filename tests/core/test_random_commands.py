@@ -23,7 +23,7 @@ from cornhill.model.terms import (
 )
 from tests.support.crowd.venue import MARKETS
 from tests.support.invariants import CheckedEngine, same
-from tests.support.random_commands import blaming, random_entries
+from tests.support.random_commands import blaming, margined_sample, random_entries
 from tests.support.samples import sized
 
 QUICK_RUNS = 6
@@ -37,6 +37,7 @@ SHELL_CODES = {
     Code.RATE_LIMITED,
     Code.RISK_UNAVAILABLE,
     Code.HISTORY_UNAVAILABLE,
+    Code.FEED_GAP,
     Code.OUTCOME_UNKNOWN,
 }
 
@@ -55,28 +56,36 @@ def entries():
     return [entry for seed in range(QUICK_RUNS) for entry in random_entries(seed, COMMANDS_PER_RUN)]
 
 
+@pytest.fixture(scope="module")
+def all_entries(entries):
+    """With the first runs of the crowd that trades contracts."""
+    return entries + margined_sample()
+
+
 def events_of(entries, kind):
     return [event for entry in entries for event in entry.events if isinstance(event, kind)]
 
 
-def test_the_runs_reach_every_kind_of_command_and_event(entries):
-    assert {type(entry.command) for entry in entries} == set(get_args(Command))
-    kinds = {type(event) for event in events_of(entries, object)}
+def test_the_runs_reach_every_kind_of_command_and_event(all_entries):
+    assert {type(entry.command) for entry in all_entries} == set(get_args(Command))
+    kinds = {type(event) for event in events_of(all_entries, object)}
     assert kinds == set(get_args(Event)) - {Counters, FeedPosition}
-    assert {event.kind for event in events_of(entries, Deleted)} == {
+    assert {event.kind for event in events_of(all_entries, Deleted)} == {
         *("order", "spent", "adjustment", "debt", "dead_man", "outside_quote", "kill_switch"),
         *("key", "limit", "customer", "trader", "connection"),
         *("policy_set", "relation", "attribute"),
+        *("feed", "index", "index_value", "divisor", "position", "mark", "pulse", "window"),
+        *("option_mark", "option_risk", "notice", "margin_call", "plan"),
     }
 
 
-def test_the_runs_reach_every_code_of_the_core_but_a_full_quota(entries):
-    codes = {event.code for event in events_of(entries, Rejected)}
+def test_the_runs_reach_every_code_of_the_core_but_a_full_quota(all_entries):
+    codes = {event.code for event in events_of(all_entries, Rejected)}
     assert codes == set(Code) - SHELL_CODES - {Code.QUOTA_EXCEEDED}
 
 
-def test_the_runs_reach_every_status_and_reason(entries):
-    orders = events_of(entries, Order)
+def test_the_runs_reach_every_status_and_reason(entries, all_entries):
+    orders = events_of(all_entries, Order)
     assert {order.status for order in orders} == set(Status)
     assert {order.reason for order in orders} > {None, *Reason}  # and the codes of failed stops
     shapes = [

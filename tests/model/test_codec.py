@@ -14,7 +14,7 @@ from cornhill.model.orders import Place
 from cornhill.model.records import Counters, FeedPosition
 from cornhill.model.shape import Shape
 from cornhill.model.terms import OrderType, Reason, SelfTrade, Side, Status, TimeInForce
-from tests.support.random_commands import random_entries
+from tests.support.random_commands import margined_sample, random_entries
 
 NATIVE = [kind for kind in (*get_args(Command), *get_args(Event)) if issubclass(kind, Message)]
 
@@ -31,7 +31,8 @@ def texts(entries):
 @pytest.fixture(scope="module")
 def entries():
     closing = Entry(0, 0, Tick(), [Counters(1, 2, 3, 4, 5), FeedPosition("BTC-USD", 6)])
-    return [*[entry for seed in range(6) for entry in random_entries(seed, 900)], closing]
+    spot = [entry for seed in range(6) for entry in random_entries(seed, 900)]
+    return [*spot, *margined_sample(), closing]
 
 
 @pytest.fixture(scope="module")

@@ -60,6 +60,45 @@ def test_a_bad_definition_is_refused_with_its_cause(kind, fault, cause):
         msgspec.convert(GOOD[kind] | fault, kind)
 
 
+PERPETUAL = {
+    "symbol": "P",
+    "kind": "perpetual",
+    "index": "X",
+    "quote": "USD",
+    "tick": "1",
+    "step": "1",
+}
+FUTURE = PERPETUAL | {"kind": "future", "expiry": "2027-03-26T08:00:00Z"}
+OPTION = FUTURE | {"kind": "option", "strike": "100", "right": "call", "volatility": "0.6"}
+RATES = {"initial_margin_bps": "200", "maintenance_margin_bps": "100"}
+
+
+@pytest.mark.parametrize(
+    ("good", "fault", "cause"),
+    [
+        (PERPETUAL, {"index": None}, "need the key index"),
+        (PERPETUAL, {"expiry": FUTURE["expiry"]}, "take no expiry"),
+        (PERPETUAL, {"settlement": "credit"}, "never on credit"),
+        (PERPETUAL, {"multiplier": "0"}, "multiplier must be positive"),
+        (PERPETUAL, {"funding_cap_bps": "-1"}, "funding_cap_bps must be"),
+        (PERPETUAL, {"initial_margin_bps": "200"}, "give both"),
+        (PERPETUAL, RATES | {"initial_margin_bps": "99"}, "initial_margin_bps from that"),
+        (PERPETUAL, RATES | {"brackets": [RATES]}, "or brackets"),
+        (PERPETUAL, {"brackets": [RATES | {"up_to": "5"}]}, "the last has none"),
+        (PERPETUAL, {"brackets": [RATES, RATES]}, "a higher up_to"),
+        (FUTURE, {"expiry": "2027-03-26T08:00:00.5Z"}, "a whole second"),
+        (FUTURE, {"delivery": "physical"}, "name the asset"),
+        (OPTION, {"strike": "100.5"}, "a whole tick"),
+        (OPTION, {"volatility": "0"}, "volatility must be"),
+        (OPTION, RATES, "take no initial_margin_bps"),
+    ],
+)
+def test_a_bad_contract_is_refused_with_its_cause(good, fault, cause):
+    msgspec.convert(good, Listing)
+    with pytest.raises(msgspec.ValidationError, match=cause):
+        msgspec.convert(good | fault, Listing)
+
+
 def test_no_module_that_defines_a_msgspec_type_is_compiled():
     """mypyc would erase the type's constraints without a word."""
     package = Path(cornhill.__file__).parent

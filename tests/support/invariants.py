@@ -4,39 +4,55 @@ from itertools import zip_longest
 
 from cornhill.core.engine import Engine
 from cornhill.model.codec import decode_batch, decode_entry, encode_batch, encode_entry
+from cornhill.model.commands import Tick
 from cornhill.model.events import Deleted, Order, Rejected, Trade, Unchanged
+from tests.support.margin_properties import check_margin, is_idle
 from tests.support.properties import Moment, Properties
 from tests.support.readings import whole_state
 from tests.support.slow_model.venue import SlowVenue
 
 
 class CheckedEngine:
-    """Runs each command on the live engine, on one just restored, and on the slow model."""
+    """Runs each command on the live engine, on one just restored, and on the slow model.
 
-    def __init__(self):
+    That model knows only spot markets. With contracts, margin's own properties take its place.
+    """
+
+    def __init__(self, has_contracts=False):
         self.engine = Engine()
         self.restored = Engine()
-        self.model = SlowVenue()
+        self.model = None if has_contracts else SlowVenue()
         self.properties = Properties(self.engine.state.markets)
         self.records = {}  # the plain fold of the stored events
         self.published = []  # each entry as it was returned, and its bytes at that moment
         self.state = whole_state(self.engine)
+        self.wallets = {}  # as last worked out from the records
+        self.was_idle = False  # if so, the last command's state was neither read nor checked
 
     def apply(self, command, time_ns):
+        if self.was_idle and not isinstance(command, Tick):
+            self.state = whole_state(self.engine)
         before = Moment(self.state, dict(self.records))
         events = self.engine.apply(command, time_ns)
-        self.state = whole_state(self.engine)
-        same("the model's events", _trading(events), self.model.apply(command, time_ns))
-        for name, expected in self.model.answers().items():
-            same(f"the model's {name}", self.state[name], expected)
-
         self._store(command, time_ns, events)
-        self.properties.check(command, events, before, Moment(self.state, self.records))
+        same("a restored engine's events", self.restored.apply(command, time_ns), events)
+        self.was_idle = is_idle(command, events, before.records)
+        if self.was_idle:
+            return events
+
+        self.state = whole_state(self.engine)
+        after = Moment(self.state, self.records)
+        if self.model is None:
+            self.wallets = check_margin(self.engine.counters(), events, before, after, self.wallets)
+        else:
+            same("the model's events", _trading(events), self.model.apply(command, time_ns))
+            for name, expected in self.model.answers().items():
+                same(f"the model's {name}", self.state[name], expected)
+        self.properties.check(command, events, before, after)
         if any(isinstance(event, Rejected) for event in events):
             same("a rejection's events", events, events[:1])
             same("the state after a rejection", self.state, before.state)
 
-        same("a restored engine's events", self.restored.apply(command, time_ns), events)
         self.restored = self.restore()
         same("the restored state", whole_state(self.restored), self.state)
         return events

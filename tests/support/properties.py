@@ -8,16 +8,27 @@ import msgspec
 
 from cornhill.model import commands
 from cornhill.model.definition import Scope, usage_key
-from cornhill.model.events import OUTSIDE, Balance, Order, Trade
-from cornhill.model.ledger import trade_postings, transfer_postings
+from cornhill.model.events import CLEARING, DEBT, OUTSIDE, Balance, Order, Payment, Position, Trade
+from cornhill.model.ledger import payment_postings, trade_postings, transfer_postings
+from cornhill.model.margin import ApplySplit, Settle, account_of
 from cornhill.model.orders import Amend, Place
 from cornhill.model.records import Audit, Transfer
 from cornhill.model.reservations import movement, reserved_by
 from cornhill.model.terms import Phase, Side, Status
 from tests.support.readings import Used
 
-CONSEQUENCES = {"order", "trade", "balance", "spent", "debt", "day"}
+CONSEQUENCES = {
+    *("order", "trade", "balance", "spent", "debt", "day", "position", "notice", "budget"),
+    *("mark", "option_mark", "option_risk", "pulse", "margin_call", "plan", "window"),
+}
 """The kinds of record that follow from an operator's change, and are no change of theirs."""
+UNMATCHED = {
+    commands.Define: {"market_state", "outside_quote", "index_value", "divisor"},
+    commands.ClearQuotes: {"quote_clear"},
+    ApplySplit: {"index_value"},
+    Settle: {"settlement", "obligation"},
+}
+"""Further kinds whose audits, after these commands, are not one for each changed record."""
 
 
 class Moment(NamedTuple):
@@ -64,6 +75,8 @@ class Properties:
                 postings += trade_postings(event, self.markets[event.symbol])
             elif isinstance(event, Transfer):
                 postings += transfer_postings(event)
+            elif isinstance(event, Payment):
+                postings += payment_postings(event)
         totals, posted = _totals(before), {}
         for account, asset, amount, _ in postings:
             totals[account, asset] += amount
@@ -71,10 +84,13 @@ class Properties:
         assert {(e.account, e.asset): e.total for e in events if isinstance(e, Balance)} == posted
         assert _totals(after) == totals
 
-        sums = Counter()
+        sums, may_owe = Counter(), {OUTSIDE, CLEARING, DEBT, *_holders(after)}
         for part in "cash", "credit":
             for (account, asset), amount in after.state[part].items():
-                assert amount > 0 or part == "credit" or account == OUTSIDE, (account, asset)
+                assert amount > 0 or part == "credit" or account_of(account) in may_owe, (
+                    account,
+                    asset,
+                )
                 sums[part, asset] += amount
         assert not any(sums.values()), f"money was made or lost: {sums}"
 
@@ -87,7 +103,7 @@ class Properties:
             terms, lots = order.terms, order.remaining_lots
             market, is_buy = self.markets[terms.symbol], terms.side is Side.BUY
             assert 0 <= order.shown_lots <= lots > 0, order
-            if order.status is Status.OPEN:
+            if order.status is Status.OPEN and not terms.is_reduce_only:
                 assert order.lot_credit >= market.lot_value(order.price_pips), order
             if order.book_pips:
                 queues[terms.symbol, is_buy].append((order.id, order.book_pips, lots))
@@ -102,7 +118,8 @@ class Properties:
         assert Counter({key: used.reserved for key, used in usage.items()}) == reserved
         assert Counter({key: used.orders for key, used in usage.items()}) == counts
         assert all(min(used) >= 0 for used in usage.values())
-        assert held <= +Counter(now.state["cash"]), "an account holds more than it owns"
+        overheld = {account for account, _ in held - +Counter(now.state["cash"])}
+        assert overheld <= _holders(now), "an account with no position holds more than it owns"
         for symbol in self.markets:
             bids, asks = queues[symbol, True], queues[symbol, False]
             if now.records["market_state", symbol].trading in (Phase.OPEN, Phase.CLOSED):
@@ -143,8 +160,12 @@ def _totals(moment):
     return totals
 
 
+def _holders(moment):
+    return {each.account for each in moment.records.values() if isinstance(each, Position)}
+
+
 def _taken(order):
-    return order.filled_value + reserved_by(order)
+    return 0 if order.terms.is_reduce_only else order.filled_value + reserved_by(order)
 
 
 def _priority(order):
@@ -175,9 +196,7 @@ def _check_no_refund(command, before, after):
 
 def _check_audit(command, events, before, after):
     """Every record that an operator changes is audited, with its value before and after."""
-    follows = CONSEQUENCES
-    if isinstance(command, commands.Define):  # of a change to a listing
-        follows = {*CONSEQUENCES, "market_state", "outside_quote"}
+    follows = CONSEQUENCES | UNMATCHED.get(type(command), set())
     encode = msgspec.json.encode
     changes = {
         (command.actor, *name, encode(before.get(name)), encode(after.get(name)))

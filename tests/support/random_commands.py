@@ -5,13 +5,17 @@ can be replayed, at their own times, into anything that starts empty.
 """
 
 from contextlib import contextmanager
+from functools import cache
 from itertools import islice
 
 from cornhill.model.commands import Tick
 from cornhill.model.entries import Entry
 from cornhill.model.events import Order
 from cornhill.model.times import SECOND_NS
+from tests.support.crowd import contracts
 from tests.support.crowd.operators import Operators
+from tests.support.crowd.risk_desk import RiskDesk
+from tests.support.crowd.speculators import Speculators
 from tests.support.crowd.traders import Traders
 from tests.support.crowd.venue import opening
 
@@ -49,9 +53,59 @@ MIX = {
 """How often each action of the crowd is taken."""
 
 
+MARGINED_MIX = {
+    "place": 300,
+    "trade": 90,
+    "take_all_the_margin": 45,
+    "quote_away_from_the_index": 12,
+    "fill_or_kill": 12,
+    "crowd_the_open_interest": 3,
+    "amend": 40,
+    "cancel": 15,
+    "cancel_all": 6,
+    "turn_to_another_market": 60,
+    "withdraw_all": 15,
+    "refund": 50,
+    "move_margin": 10,
+    "acknowledge": 8,
+    "give_notice": 20,
+    "move_index": 55,
+    "misprice": 6,
+    "change_terms": 12,
+    "change_contract": 6,
+    "limit_greeks": 5,
+    "fund_insurance": 5,
+    "interrupt": 3,
+    "call_auction": 3,
+    "settle": 10,
+    "deliver": 10,
+    "split": 4,
+    "change_sources": 6,
+    "import_previous_day": 3,
+    "pause": 30,
+    "wait": 9,
+}
+"""The same for the crowd that trades contracts."""
+
+
 def random_entries(seed, count, mix=MIX):
     """`count` commands, the venue's opening first, each with its time and the core's events."""
-    return islice(_Crowd(seed).entries(seed, mix), count)
+    return islice(_SpotCrowd(seed).entries(seed, opening(), mix), count)
+
+
+def margined_entries(seed, count=1000):
+    """Likewise with contracts beside the spot markets. Ticks are many, and are not counted."""
+    for entry in _MarginedCrowd(seed).entries(seed, contracts.opening(), MARGINED_MIX):
+        count -= not isinstance(entry.command, Tick)
+        if count < 0:
+            return
+        yield entry
+
+
+@cache
+def margined_sample():
+    """Enough runs to reach every command, event and code that contracts add."""
+    return [entry for seed in range(3) for entry in margined_entries(seed)]
 
 
 @contextmanager
@@ -64,9 +118,9 @@ def blaming(seed, sequence, command):
         raise
 
 
-class _Crowd(Traders, Operators):
-    def entries(self, seed, mix):
-        for command in opening():
+class _Crowd:
+    def entries(self, seed, first, mix):
+        for command in first:
             yield self._run(seed, command, self.now_ns)
         while True:
             for command in self._next_commands(mix):
@@ -91,3 +145,11 @@ class _Crowd(Traders, Operators):
                 if not order.is_working:
                     del self.working[order.id]
         return Entry(self.engine.counters().sequence, time_ns, command, events)
+
+
+class _SpotCrowd(_Crowd, Traders, Operators):
+    pass
+
+
+class _MarginedCrowd(_Crowd, Speculators, RiskDesk):
+    pass

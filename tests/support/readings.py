@@ -14,6 +14,14 @@ class Used(NamedTuple):
     orders: int = 0
 
 
+class Figures(NamedTuple):
+    equity: int
+    maintenance: int
+    initial: int
+    required: int
+    withdrawable: int
+
+
 def answers(engine):
     """What queries would say. Zeros are left out, since they may or may not have an entry."""
     state = engine.state
@@ -35,7 +43,7 @@ def answers(engine):
         },
         "auctions": {s: pips for s, book in state.books.items() if (pips := auction_pips(book))},
         "finished": {id: [order.id for order in a.finished] for id, a in state.accounts.items()},
-        "records": set(state.records.values()),
+        "records": dict(state.records),
         "due_ns": engine.due_ns,
     }
 
@@ -54,12 +62,25 @@ def whole_state(engine):
             ]
             for symbol, book in state.books.items()
         },
+        "bands": {s: (book.floor_pips, book.ceiling_pips) for s, book in state.books.items()},
+        "wallets": {
+            (wallet.owner, wallet.currency): figures(wallet)
+            for wallet in state.clearing.wallets.values()
+            if any(holding.lots or holding.orders for holding in wallet.holdings)
+        },
+        "open_lots": {s: each.open_lots for s, each in state.clearing.contracts.items()},
         "labels": {trader: sorted(labels) for trader, labels in state.labels.items()},
         "accounts": {
             id: ([w.order for w in a.working.values()], dict(a.client_ids), dict(a.keys))
             for id, a in state.accounts.items()
         },
     }
+
+
+def figures(wallet):
+    """As if no index were silent, so that they do not change with time alone."""
+    margins = wallet.maintenance(), wallet.initial(), wallet.required()
+    return Figures(wallet.equity(), *margins, wallet.withdrawable(-1))
 
 
 def _used(usage):

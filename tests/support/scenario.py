@@ -44,7 +44,7 @@ from cornhill.model.definition import (
     Settings,
     Trader,
 )
-from cornhill.model.events import FEES, Deleted, Order, Rejected, Trade, Unchanged
+from cornhill.model.events import DEBT, FEES, INSURANCE, Deleted, Order, Rejected, Trade, Unchanged
 from cornhill.model.market import smallest_unit
 from cornhill.model.orders import Amend, Cancel, Place
 from cornhill.model.records import Correction, KillSwitch, OutsideQuote, account_id
@@ -59,9 +59,10 @@ START_NS = to_ns(datetime(2027, 1, 4, tzinfo=UTC))
 ASSETS = ["BTC", "ETH", "EUR", "USD"]
 SYMBOL = "BTC-USD"
 PLENTY = "1000000000"
+HOUSE = (FEES, INSURANCE, DEBT)
 
 TERMS = {
-    **{flag: {flag: True} for flag in ("post_only", "hidden", "bypass")},
+    **{flag: {flag: True} for flag in ("post_only", "hidden", "bypass", "reduce_only")},
     **{str(value): {"time_in_force": value} for value in TimeInForce},
     **{str(value): {"self_trade": value} for value in SelfTrade},
 }
@@ -71,15 +72,7 @@ TERMS = {
 def scenario(story, decimals=(8, 18)):
     """Play `story` once for each number of decimals, checking every invariant after each line."""
     for places in decimals:
-        stage = _Stage(places)
-        for line, expected in _lines(story):
-            try:
-                outcome = stage.play(line)
-                assert outcome == expected, f"got {outcome}, expected {expected}"
-            except Exception as error:
-                error.add_note(f"with {places} decimals, at: {line}")
-                raise
-        stage.checked.check_published()
+        Stage(places).tell(story)
 
 
 def _lines(story):
@@ -93,11 +86,11 @@ def _lines(story):
     return lines
 
 
-class _Stage:
+class Stage:
     """Each `do_` method plays the lines with that verb, and returns what came of them."""
 
-    def __init__(self, decimals):
-        self.checked = CheckedEngine()
+    def __init__(self, decimals, has_contracts=False):
+        self.checked = CheckedEngine(has_contracts)
         self.now_ns = START_NS
         self.orders = {}  # the latest version of each, by id
         assets = tuple(Asset(name=name, decimals=decimals) for name in ASSETS)
@@ -110,6 +103,16 @@ class _Stage:
     def state(self):
         return self.checked.engine.state
 
+    def tell(self, story):
+        for line, expected in _lines(story):
+            try:
+                outcome = self.play(line)
+                assert outcome == expected, f"got {outcome}, expected {expected}"
+            except Exception as error:
+                error.add_note(f"with {self.unit.decimals} decimals, at: {line}")
+                raise
+        self.checked.check_published()
+
     def play(self, line):
         words = [word for word in line.split() if "=" not in word]
         pairs = [word.split("=", 1) for word in line.split() if "=" in word]
@@ -117,7 +120,7 @@ class _Stage:
         if not hasattr(self, f"do_{words[0]}"):
             who, verb, *rest = words
             words = [verb, who, *rest]
-            if verb != "starts" and who not in ("nobody", FEES) and not self._is_open(who):
+            if verb != "starts" and who not in ("nobody", *HOUSE) and not self._is_open(who):
                 self.do_starts(who, *[word for asset in ASSETS for word in (PLENTY, asset)])
         return getattr(self, f"do_{words[0]}")(*words[1:], **options)
 
@@ -131,9 +134,9 @@ class _Stage:
         if "peg" in terms:
             terms.setdefault("type", OrderType.PEGGED)
         if "counterparty" in terms:
-            terms["counterparty"] = _account(terms["counterparty"])
+            terms["counterparty"] = account(terms["counterparty"])
         session, market = terms.pop("session", ""), self.state.markets.get(on)
-        request = _read(OrderRequest, terms)
+        request = read(OrderRequest, terms)
         return self._run(place_command(request, *_sender(who, via), market, session))
 
     do_buy = partialmethod(_place, Side.BUY)
@@ -143,9 +146,7 @@ class _Stage:
 
     def do_amend(self, who, name, *words, via=None, **terms):
         quantity, _, price = (part.strip() for part in " ".join(words).partition("@"))
-        request = _read(
-            AmendRequest, terms | {"quantity": quantity or None, "price": price or None}
-        )
+        request = read(AmendRequest, terms | {"quantity": quantity or None, "price": price or None})
         order = self._order(who, name)
         market = self._market(order.terms.symbol)
         return self._run(amend_command(request, *_sender(who, via), order.id, market))
@@ -157,7 +158,7 @@ class _Stage:
         return self._run(commands.CancelAll(*_sender(who, via), on))
 
     def do_disconnects(self, who, session):
-        return self._run(commands.EndSession(_account(who), session))
+        return self._run(commands.EndSession(account(who), session))
 
     def do_dead_man(self, who, seconds):
         return self._run(commands.SetDeadMan(*_sender(who, None), int(seconds) * SECOND_NS))
@@ -172,7 +173,7 @@ class _Stage:
 
     def do_transfer(self, who, id, amount, asset):
         units = self.unit.count(Decimal(amount))
-        return self._run(commands.MoveFunds("ops", id, _account(who), asset, units))
+        return self._run(commands.MoveFunds("ops", id, account(who), asset, units))
 
     def do_market(self, symbol, **changes):
         base, quote, *_ = symbol.split("-")
@@ -186,17 +187,17 @@ class _Stage:
         }
         if symbol in self.state.books:
             terms = asdict(self.state.books[symbol].market.listing)
-        return self._run(commands.Define("ops", markets=(_read(Listing, terms | changes),)))
+        return self._run(commands.Define("ops", markets=(read(Listing, terms | changes),)))
 
     def do_limit(self, scope, id=None, **changes):
         terms = {"scope": scope, "id": _scope_id(scope, id), "currency": "USD", "notional": PLENTY}
-        return self._run(commands.Define("ops", limits=(_read(Limit, terms | changes),)))
+        return self._run(commands.Define("ops", limits=(read(Limit, terms | changes),)))
 
     def do_settings(self, **changes):
-        return self._run(commands.Define("ops", _read(Settings, {"name": "story"} | changes)))
+        return self._run(commands.Define("ops", read(Settings, {"name": "story"} | changes)))
 
     def _define(self, kind, id, **terms):
-        parts = {f"{kind.__name__.lower()}s": (_read(kind, {"id": id} | terms),)}
+        parts = {f"{kind.__name__.lower()}s": (read(kind, {"id": id} | terms),)}
         return self._run(commands.Define("ops", **parts))
 
     do_customer = partialmethod(_define, Customer)
@@ -229,11 +230,11 @@ class _Stage:
         return self._run(commands.SetPreviousClose("ops", on, self._market(on).pips(price)))
 
     def do_quote(self, bid, ask, on=SYMBOL, until="2028-01-01T00:00:00Z"):
-        quote = OutsideQuote(on, *map(self._market(on).pips, (bid, ask)), _time_ns(until))
+        quote = OutsideQuote(on, *map(self._market(on).pips, (bid, ask)), time_ns(until))
         return self._run(commands.SetOutsideQuote("ops", quote))
 
     def do_clock(self, moment):
-        outcome, to = [], _time_ns(moment)
+        outcome, to = [], time_ns(moment)
         while self.checked.engine.due_ns <= to:
             self.now_ns = self.checked.engine.due_ns
             outcome += self._run(commands.Tick())
@@ -266,21 +267,21 @@ class _Stage:
         return [queries.indicative_price(self.state, on) or "none"]
 
     def do_order(self, who, name):
-        order = queries.order_by_client_id(self.state, _account(who), name)
+        order = queries.order_by_client_id(self.state, account(who), name)
         if order is None:
             return ["unknown"]
         size = _size(self._market(order.terms.symbol), order.quantity_lots, order.price_pips)
-        return [_words(order.status, size, order.reason, self._filled(order))]
+        return [words_of(order.status, size, order.reason, self._filled(order))]
 
     def do_balance(self, who, asset):
-        report = queries.balance(self.state, _account(who), asset)
-        return [_words(report.total, report.held != "0" and f"held {report.held}")]
+        report = queries.balance(self.state, account(who), asset)
+        return [words_of(report.total, report.held != "0" and f"held {report.held}")]
 
     def do_usage(self, scope, id, currency="USD"):
         key, text = (Scope(scope), _scope_id(scope, id), currency), self.unit.text
         used = self.checked.state["usage"].get(key, Used())
         amounts = f"reserved {text(used.reserved)} spent {text(used.spent)}"
-        return [_words(amounts, used.debt and f"debt {text(used.debt)}", f"orders {used.orders}")]
+        return [words_of(amounts, used.debt and f"debt {text(used.debt)}", f"orders {used.orders}")]
 
     # From events to words.
 
@@ -301,14 +302,16 @@ class _Stage:
             case Order(is_working=True):
                 return self._told_working(event, before.get(event.id))
             case Order() if event.status is not Status.FILLED:
-                return _words(event.status, _id(event), event.reason, self._filled(event))
+                return words_of(event.status, _id(event), event.reason, self._filled(event))
             case Trade():
                 size = _size(self._market(event.symbol), event.quantity_lots, event.price_pips)
                 names = map(self._name, (event.maker_order_id, event.taker_order_id))
                 fees = [self.unit.text(fee) for fee in (event.maker_fee, event.taker_fee)]
-                return _words("trade", *names, size, fees != ["0", "0"] and _words("fees", *fees))
+                return words_of(
+                    "trade", *names, size, fees != ["0", "0"] and words_of("fees", *fees)
+                )
             case Rejected(order=order):
-                return _words("rejected", event.code, order and f"{_id(order)} {order.status}")
+                return words_of("rejected", event.code, order and f"{_id(order)} {order.status}")
             case Unchanged(order=order):
                 return f"unchanged {_id(order)} {order.status}"
             case Deleted(kind="order"):
@@ -322,7 +325,7 @@ class _Stage:
             return f"{'waits' if order.status is Status.WAITING else 'parks'} {_id(order)}"
         if before is None or before.book_pips != pips:
             is_as_asked = pips == order.terms.price_pips and order.terms.type is OrderType.LIMIT
-            return _words("rests", _id(order), not is_as_asked and f"@ {market.pip.text(pips)}")
+            return words_of("rests", _id(order), not is_as_asked and f"@ {market.pip.text(pips)}")
         if before.quantity_lots != order.quantity_lots:
             return f"leaves {_id(order)} {market.lot.text(order.remaining_lots)} {order.reason}"
         return None
@@ -334,7 +337,7 @@ class _Stage:
     def _order(self, who, name):
         """The newest order of that name, and the account's own if it has one."""
         named = [order for order in self.orders.values() if _id(order) == name]
-        return max(named, key=lambda order: (order.terms.account == _account(who), order.id))
+        return max(named, key=lambda order: (order.terms.account == account(who), order.id))
 
     def _name(self, order_id):
         return _id(self.orders[order_id])
@@ -343,41 +346,41 @@ class _Stage:
         return self.state.books[symbol].market
 
     def _is_open(self, who):
-        return _account(who) in self.state.accounts
+        return account(who) in self.state.accounts
 
 
-def _account(who):
-    return FEES if who == FEES else account_id(*who.split("/"))
+def account(who):
+    return who if who in HOUSE else account_id(*who.split("/"))
 
 
 def _sender(who, via):
-    return _account(who), via or who.split("/")[0]
+    return account(who), via or who.split("/")[0]
 
 
 def _scope_id(scope, id):
-    return _account(id) if scope == Scope.ACCOUNT else id
+    return account(id) if scope == Scope.ACCOUNT else id
 
 
 def _value(text):
     return tomllib.loads(f"value = {text}")["value"] if text[0] in "[{" else text
 
 
-def _time_ns(text):
+def time_ns(text):
     return to_ns(datetime.fromisoformat(text))
 
 
-def _read(kind, terms):
+def read(kind, terms):
     return msgspec.convert(terms, kind, strict=False)
 
 
 def _id(order):
-    """The other side of a cross has no name of its own."""
-    return order.terms.client_order_id or "contra"
+    """Neither a liquidation nor the other side of a cross has a name of its own."""
+    return order.terms.client_order_id or ("liq" if order.terms.is_liquidation else "contra")
 
 
 def _size(market, lots, pips):
     return f"{market.lot.text(lots)} @ {market.pip.text(pips)}"
 
 
-def _words(*words):
+def words_of(*words):
     return " ".join(word for word in words if word)

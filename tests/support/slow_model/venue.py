@@ -5,6 +5,7 @@ rejections have no text, and it has no bound on finished orders or on policy set
 """
 
 from cornhill.model import commands, records
+from cornhill.model.codec import identity
 from cornhill.model.events import Rejected
 from cornhill.model.orders import Amend, Cancel, Place
 from tests.support.slow_model import operators, orders, phases, timers
@@ -22,6 +23,7 @@ HANDLERS = {
     commands.OpenAccount: operators.open_account,
     commands.CreateKey: operators.create_key,
     commands.RevokeKey: operators.revoke_key,
+    commands.SpendLink: operators.spend_link,
     commands.Define: operators.define,
     commands.PutPolicy: operators.put_policy,
     commands.RemovePolicy: operators.remove_policy,
@@ -76,7 +78,7 @@ class SlowVenue:
                 if (price := phases.auction_price(world, symbol))
             },
             "finished": finished,
-            "records": set(self._records()),
+            "records": {identity(record): record for record in self._records()},
             "due_ns": timers.due_ns(world),
         }
 

@@ -70,11 +70,14 @@ class Clearing:
         wallet = self.wallet(account, contract.book.market.quote)
         if wallet.terms.model is MarginModel.ISOLATED:
             wallet = self.wallet(f"{account}:{contract.symbol}", wallet.currency)
-        holdings, place = wallet.holdings, 0
-        for holding in holdings:
+        for holding in wallet.holdings:
             if holding.contract is contract:
                 return holding
-            place += holding.contract.symbol < contract.symbol
+        # Settled ones leave as new ones come, or a wallet would slow with every expiry.
+        holdings = [
+            each for each in wallet.holdings if each.position or not each.contract.is_settled
+        ]
+        place = sum([each.contract.symbol < contract.symbol for each in holdings])
         holding = Holding(wallet, contract)
         wallet.set_holdings([*holdings[:place], holding, *holdings[place:]])
         return holding

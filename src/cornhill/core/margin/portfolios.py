@@ -47,7 +47,8 @@ class Portfolio:
         self.losses: list[int] = []  # of the positions, in each scenario
         self.order_losses: list[int] = []  # orders add their losses, and never their gains
         self.deltas: dict[int, int] = {}  # by expiry
-        self.short_size = 0  # of options, in the underlying
+        self.option_size = 0  # long and short together, in the underlying
+        self.short_size = 0  # of the short options alone
         self.order_short_size = 0  # the same if every sell filled
         self.walk = 0  # see `Contract.walk`
         self.order_walk = 0  # the same if each leg's buys filled, or its sells
@@ -57,8 +58,11 @@ class Portfolio:
 
     def initial(self, with_orders: bool) -> int:
         risk = self._risk(with_orders)
-        extra = max(divided_up(risk, 4), self.order_walk if with_orders else self.walk)
-        return self._capped(risk + extra, with_orders)
+        walk = self.order_walk if with_orders else self.walk
+        # Across expiries a walk also raises the calendar charge: it moves a delta by up to a half.
+        if self.option_size and sum([delta != 0 for delta in self.deltas.values()]) > 1:
+            walk += self._one_percent(self.option_size * ONE // 2)
+        return self._capped(risk + max(divided_up(risk, 4), walk), with_orders)
 
     def _risk(self, with_orders: bool) -> int:
         self._refresh()
@@ -100,7 +104,8 @@ class Portfolio:
             self.losses = [0] * len(self.percents)
             self.order_losses = [0] * len(self.percents)
             self.deltas = {}
-            self.short_size = self.order_short_size = self.walk = self.order_walk = 0
+            self.option_size = self.short_size = self.order_short_size = 0
+            self.walk = self.order_walk = 0
         for leg in self.legs:
             holding = leg.holding
             if (
@@ -122,6 +127,7 @@ class Portfolio:
             delta = lots * contract.lot_greeks()[0]
             self.deltas[spec.expiry_ns] = self.deltas.get(spec.expiry_ns, 0) + delta
         if spec.is_option:
+            self.option_size += spec.size * (abs(holding.lots) - abs(leg.lots))
             self.short_size += spec.size * (max(-holding.lots, 0) - max(-leg.lots, 0))
             self.order_short_size += spec.size * (
                 max(holding.sell_lots - holding.lots, 0) - max(leg.sell_lots - leg.lots, 0)
