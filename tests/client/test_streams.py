@@ -108,9 +108,11 @@ def test_a_book_whose_reader_stalls_is_not_live_and_catches_up(venue, direct, ot
     may_go_on = threading.Event()
     with Client(venue.url, timeout=2) as client:
         book = client.follow("BTC-USD", lambda _: may_go_on.wait(60))
-        trade([direct, other], 200)
-        eventually(lambda: not book.is_live)
-        may_go_on.set()
+        try:
+            trade([direct, other], 200)
+            eventually(lambda: not book.is_live)
+        finally:
+            may_go_on.set()
         assert_same(book, other)
 
 
