@@ -153,6 +153,17 @@ def test_pegs_that_move_together_never_trade_at_a_stale_price():
     """)
 
 
+def test_an_outside_quote_with_neither_side_withdraws_the_last():
+    scenario("""
+        market BTC-USD outside_quotes=true
+        quote 0 0
+        quote 100 101
+        ana  buy   a1  1 @ 200 peg=primary peg_reference=outside  | rests a1 @ 100
+        quote 0 0                                                 | parks a1
+        ana  buy   a2  1 @ 100 price_protection=cancel            | rejected WrongPriceProtection
+    """)
+
+
 def test_a_post_only_peg_is_cancelled_rather_than_move_into_a_trade():
     scenario(f"""{QUOTE}
         ana  buy    a1  1 @ 110 peg=primary peg_offset=1 post_only  | rests a1 @ 101

@@ -65,6 +65,7 @@ def set_index_value(state: State, command: SetIndexValue) -> Rejected | None:
 
 
 def set_outside_quote(state: State, command: SetOutsideQuote) -> Rejected | None:
+    """One with neither side withdraws the last."""
     quote = command.quote
     book = state.books.get(quote.symbol)
     if book is None:
@@ -73,6 +74,10 @@ def set_outside_quote(state: State, command: SetOutsideQuote) -> Rejected | None
         return Rejected(Code.WRONG_SETTING, f"{quote.symbol} is listed without outside quotes")
     if min(quote.bid_pips, quote.ask_pips) < 0 or 0 < quote.ask_pips < quote.bid_pips:
         return Rejected(Code.WRONG_PRICE, "an outside quote cannot be negative or crossed")
+    if not quote.bid_pips and not quote.ask_pips:
+        if book.outside is not None:
+            state.delete(book.outside, command.actor)
+        return None
     if quote.valid_until_ns <= state.step.time_ns:
         return Rejected(Code.WRONG_TIME_IN_FORCE, "this outside quote has already lapsed")
     state.put(quote, command.actor)

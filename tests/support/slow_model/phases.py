@@ -132,6 +132,9 @@ def set_outside_quote(world, command):
     refuse_if(quote.symbol not in world.markets, Code.UNKNOWN_SYMBOL)
     refuse_if(not world.markets[quote.symbol].outside_quotes, Code.WRONG_SETTING)
     refuse_if(bid < 0 or ask < 0 or (ask and bid > ask), Code.WRONG_PRICE)
+    if not bid and not ask:
+        drop_quote(world, quote.symbol)
+        return
     refuse_if(quote.valid_until_ns <= world.now_ns, Code.WRONG_TIME_IN_FORCE)
     world.quotes[quote.symbol] = quote
 

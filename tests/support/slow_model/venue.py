@@ -102,6 +102,7 @@ class SlowVenue:
         ):
             yield from table.values()
         yield from world.switches
+        yield from map(records.SignIn, world.links)
         if world.settings:
             yield from (world.settings, records.Day(world.day_ends_ns))
         if world.phase:
