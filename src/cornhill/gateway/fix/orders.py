@@ -158,7 +158,7 @@ class OrderEntry:
             body = executions.no_order(message, exec_id, executions.REJECTED, problem)
         else:
             market = self._desk.markets[original.terms.symbol]
-            body = Executions(original, market, name, original).duplicated(exec_id, problem)
+            body = Executions(original, market, name).duplicated(exec_id, problem)
         self._member.send("8", body, now_ns)
 
     # Cancels and replaces
@@ -265,7 +265,7 @@ class OrderEntry:
 
     def _reports(self, order: Order) -> Executions:
         market = self._desk.markets[order.terms.symbol]
-        return Executions(order, market, self._names.of(order), order)
+        return Executions(order, market, self._names.of(order))
 
     def _unique_id(self, now_ns: int) -> str:
         return f"R{now_ns // 1000}-{self._member.next_outbound}"

@@ -54,17 +54,29 @@ _AVERAGE_SCALE: Final = 1_000_000
 class Executions:
     """Writes one order's reports in turn, keeping count of what it had filled by each."""
 
-    def __init__(self, order: Order, market: Market, name: str, before: Order | None) -> None:
-        """`order` is as the command left it, and `before` as it found it, if it did."""
+    def __init__(self, order: Order, market: Market, name: str) -> None:
         self.order = order
         self.market = market
-        self.filled_lots = 0 if before is None else before.filled_lots
-        self.filled_value = 0 if before is None else before.filled_value
-        self.quantity_lots = order.terms.quantity_lots if before is None else order.quantity_lots
+        self.filled_lots = order.filled_lots
+        self.filled_value = order.filled_value
+        self.quantity_lots = order.quantity_lots
         self._terms = (
             f"37={order.id}\x01{field(tags.CL_ORD_ID, name)}{terms(order, market)}"
             f"60={write_time(order.updated_ns)}\x01"
         )
+
+    def rewind(self, fills: list[Trade]) -> None:
+        """To before its last fills, which are yet to be reported."""
+        for trade in fills:
+            self.filled_lots -= trade.quantity_lots
+            self.filled_value -= trade.value
+
+    def placed(self) -> str:
+        """It may have lost quantity since, without trading."""
+        self.quantity_lots = self.order.terms.quantity_lots
+        report = self.working(NEW, "")
+        self.quantity_lots = self.order.quantity_lots
+        return report
 
     def working(self, exec_type: str, more: str) -> str:
         status = _PARTIALLY_FILLED if self.filled_lots else NEW

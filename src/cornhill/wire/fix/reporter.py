@@ -82,7 +82,7 @@ class Reporter:
                 name = request.name
             else:
                 name = "" if account is None else account.names.of(order)
-            reports = Executions(order, self._markets[order.terms.symbol], name, before)
+            reports = Executions(order, self._markets[order.terms.symbol], name)
             fills = None if trades is None else trades.get(order.id)
             _tell(member, reports, before, fills, request, now_ns)
 
@@ -109,12 +109,13 @@ def _tell(
     order = reports.order
     is_cut_short = order.status is Status.CANCELLED or order.status is Status.EXPIRED
     previous = "" if request is None else field(tags.ORIG_CL_ORD_ID, request.previous)
+    if fills is not None:
+        reports.rewind(fills)
     if before is None:
-        member.send("8", reports.working(executions.NEW, ""), now_ns)
+        member.send("8", reports.placed(), now_ns)
     if request is not None and request.is_replace and (fills or not is_cut_short):
         member.send("8", reports.working(executions.REPLACED, previous), now_ns)
     elif (fills or not is_cut_short) and (reason := _restatement(order, before)):
-        reports.quantity_lots = order.quantity_lots
         member.send("8", reports.working(executions.RESTATED, f"378={reason}\x01"), now_ns)
     if fills is not None:
         # Both sides of a cross go to one session, where an ExecID must be unique.
