@@ -9,9 +9,10 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
+from cornhill.model.contracts import OPTION_BAND_PERCENT
 from cornhill.pricing.chain import Chain, Floats
 
-MARK_BAND: Final = 0.01
+MARK_BAND: Final = OPTION_BAND_PERCENT / 100
 
 _WIDEST_SPREAD: Final = 0.10
 _HALVINGS: Final = 32
