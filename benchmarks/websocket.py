@@ -1,4 +1,7 @@
-"""Durable orders by WebSocket, 16 in flight on each of four sockets, and how the store follows."""
+"""Durable orders by WebSocket, 16 in flight on each of four sockets, and how the store follows.
+
+The peer is `ordermatch`, which gets the same orders by FIX.
+"""
 
 import os
 import signal
@@ -6,6 +9,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import NamedTuple
 
+from benchmarks.support.ordermatch import Ordermatch
 from benchmarks.support.run import frozen_heap
 from benchmarks.support.table import Row, at_least, figure
 from benchmarks.support.venue import funded_traders, serving, store_lag, wait_for_store
@@ -27,18 +31,20 @@ class Round(NamedTuple):
 
 def measure(run):
     streaming, silent, count = [], [], run.sized(BURST, 500)
+    peer = Ordermatch(run)
     with serving(run.folder) as server:
         traders = funded_traders(server, 4)
         for _ in range(run.sized(5, 1)):
             for query, rounds in ("", streaming), ("?stream=false", silent):
                 with connected(traders, query) as sockets, frozen_heap():
                     rounds.append(_round(server.ops, sockets, count))
+            peer.time(count)
         with connected(traders, "?stream=false") as sockets:
             backlogs = [_backlog_rate(server, sockets, count) for _ in range(run.sized(3, 1))]
 
     rates, store_rates, peak_lags, catch_ups = zip(*streaming, strict=True)
-    yield Row(WORK, figure(rates, "/s"))
-    yield Row(f"{WORK}, stream=false", figure([each.rate for each in silent], "/s"))
+    yield peer.row(WORK, rates)
+    yield peer.row(f"{WORK}, stream=false", [each.rate for each in silent])
     yield at_least("Store: commands taken in, under that load", store_rates, "/s", 20_000)
     yield at_least("Store: commands taken in, from a backlog", backlogs, "/s", 20_000)
     yield Row(f"Store: greatest lag in a burst of {BURST:,}", figure(peak_lags, "commands"))

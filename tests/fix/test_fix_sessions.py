@@ -2,13 +2,17 @@
 
 import random
 import select
+import time
 
 import pytest
 
+from cornhill.access import tokens
 from cornhill.venue.verification import verify
 from tests.gateway.floor import MANUAL, pass_time
 from tests.support.certificates import Authority
 from tests.support.fix_member import FIX, FixRig, shown
+from tests.support.policies import Rules, forbid
+from tests.support.rigs import wait_until
 from tests.support.samples import sized
 from tests.support.server import VENUE
 
@@ -83,6 +87,20 @@ def test_revoking_a_key_ends_its_session_for_good(server, floor, ana):
     assert shown(ana.rest(), 35) == ["35=5"]
 
 
+def test_a_policy_ends_the_drop_copy_or_subscription_that_it_forbids(server, floor, ana, member):
+    copy, watcher = member(floor.ana).log_on("|57=DROPCOPY"), member(floor.ana).log_on()
+    watch = f"35=V|262=w|263=1|146=1|55={floor.symbol}"
+    watcher.ask(watch)
+    rules, user = Rules(server), f'principal == User::"{floor.ana.name}"'
+    rules.put(forbid("orders:read", user) + forbid("markets:read", user), floor.symbol.lower())
+    assert [each.rest()[0][58].partition(":")[0] for each in (copy, watcher)] == ["Forbidden"] * 2
+    assert shown(ana.ask(watch, "35=H|11=a", "35=x|320=a"), 35, 58, 560) == [
+        "35=Y|58=Forbidden",
+        "35=j|58=Forbidden",
+        "35=y|560=3",
+    ]
+
+
 def test_operators_see_each_connection_and_its_messages_but_no_password(server, floor, ana):
     ana.ask(ana.order("a", "54=1|38=1|44=1"))
     id = ana.key["id"]
@@ -125,6 +143,7 @@ def test_numbers_names_and_reports_survive_kills_snapshots_and_a_start_without_f
     ana.ask(f"35=D|11=a|{BUY}", replace, f"35=D|11=tied|{BUY}|18=Q", "35=G|11=c|41=b|44=102")
     ana.ask(f"35=D|11=brief|{BUY.replace('59=1', '126=20270104-00:00:10')}")
     server.ops.post("/v1/admin/snapshot").ok()
+    ana.ask()  # a heartbeat, whose number no command carries
     server.kill()
     server.flags = ()
     server.start()
@@ -178,6 +197,16 @@ def test_however_a_kill_falls_each_order_trades_once_and_is_reported_once(serve,
     assert len(trader.all("/v1/fills")) == len(sent)
 
 
+def test_a_session_outlasts_the_token_that_it_began_with(tmp_path, member, monkeypatch):
+    with FixRig(tmp_path) as server:
+        ana = member(server.trader("ana", USD=1000))
+        monkeypatch.setattr(tokens, "KEY_TOKEN_SECONDS", 3)
+        ana.log_on()
+        expiry = time.time() + 3
+        wait_until(lambda: time.time() > expiry)
+        assert shown(ana.ask(f"35=D|11=a|{BUY}"), 150) == ["150=0"]
+
+
 def test_nothing_is_sent_before_it_is_durable(tmp_path, member):
     with FixRig(tmp_path) as server:
         trader = server.trader("ana", USD=1000)
@@ -186,7 +215,7 @@ def test_nothing_is_sent_before_it_is_durable(tmp_path, member):
         for text in (f"35=D|11=a|{BUY}", "35=1|112=only-a-number"):
             with server.disk.holding_syncs() as is_syncing:
                 ana.send(text)
-                is_syncing.wait()
+                assert is_syncing.wait(60)
                 server.ops.get("/v1/admin/status").ok()  # the loop has turned since
                 assert select.select([ana.socket, watcher.socket], [], [], 0)[0] == []
             assert shown([ana.receive()], 35) == ["35=8" if "35=D" in text else "35=0"]
