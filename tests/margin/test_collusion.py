@@ -44,3 +44,27 @@ def test_walking_two_futures_apart_leaves_a_calendar_spread_its_maintenance_marg
         wait 100s
         ana has equity maintenance      | 160 100
     """)
+
+
+def test_one_leg_cannot_be_given_away_with_the_equity_that_the_others_walk_needs():
+    """Sold at 99.20, it would leave 40 against a walk of 80, at the cost of the fund."""
+    margin_scenario("""
+        list PERP1
+        list PERP2
+        index 100
+        ben buy  b1 200 @ 101                       | rests b1
+        ben sell b2 200 @ 99 on=PERP2               | rests b2
+        wait 80s
+        quietly ben cancel_all
+        ana starts 100000 USD
+        ana terms model=span
+        ana takes ben  100 @ 100.4
+        ana takes ben -101 @ 99.6 on=PERP2
+        ana buy a1 1 @ 261.2 reduce_only on=PERP2   | rests a1
+        ana transfer t1 -99678.4 USD
+        quietly ben sell b3 201 @ 99 on=PERP2
+        quietly ben sell b4 200 @ 99
+        wait 100s
+        ana has equity maintenance                  | 80 80
+        ana sell a2 100 @ 99.2 reduce_only          | rejected MarginInsufficient
+    """)

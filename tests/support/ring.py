@@ -155,12 +155,13 @@ class Ring:
             type=OrderType.MARKET,
         )
 
-    def spend_on_spot(self, _):
+    def spend_on_spot(self, target):
         """The cash that backs a position pays the banker too much for a coin."""
-        account = self.random.choice(MULES)
-        cash = self.state.ledger.purse(account, "USD").free
-        for who, side in (account, Side.BUY), (BANKER, Side.SELL):
-            self._run(Place(who, "", "SPOT", side, 2 * (cash // self.random.choice([1, 9])), 1))
+        account = target if target in MULES else MULES[0]
+        cents = self.state.ledger.purse(account, "USD").free // self.random.choice([1, 1, 9])
+        for who, side in (BANKER, Side.SELL), (account, Side.BUY):
+            self._run(Place(who, "", "SPOT", side, 2 * cents, 1))
+        self._run(commands.CancelAll(BANKER, "", "SPOT"))
 
     def pause(self, _):
         self._wait(35)
@@ -205,6 +206,7 @@ class Ring:
                     amount = -holding.wallet.withdrawable(self.now_ns)
                     self._run(margin.MoveMargin(account, holding.contract.symbol, amount))
             wallet = self.state.clearing.wallet(account, "USD")
+            self._move(account, -wallet.purse.free)
             self._move(account, -wallet.withdrawable(self.now_ns))
 
     def _positions(self, account):
