@@ -58,3 +58,14 @@ def test_a_jump_gives_the_balances_of_stepping_second_by_second():
 def test_months_pass_in_few_commands_with_the_balances_of_short_steps():
     stride_ns = sized(1999, soak=7) * SECOND_NS
     assert jump_and_step("2027-03-26T08:00:00Z", 90 * DAY_NS, stride_ns) < 90 * 50
+
+
+def test_the_samples_of_skipped_seconds_all_count():
+    margin_scenario("""
+        list PERP
+        index 100
+        ana buy a1 200 @ 100.1      | rests a1
+        wait 6h
+        ana cancel a1               | cancelled a1 requested
+        wait 2h                     | funding 7.5 bps
+    """)
