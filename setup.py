@@ -51,6 +51,7 @@ HOT = [
     "venue/publisher.py",
     "venue/queries.py",
     "venue/recovery.py",
+    "venue/replica.py",
     "venue/sequencer.py",
     "venue/timekeeper.py",
 ]

@@ -7,6 +7,7 @@ subject or key id holds a `|`, so it is never anybody else's.
 import asyncio
 from collections.abc import Iterable
 from functools import lru_cache, partial
+from weakref import WeakSet
 
 import jwt
 import msgspec
@@ -39,12 +40,12 @@ class OutsideClaims(Struct):
 class OutsideIssuers:
     def __init__(self, issuers: Iterable[str]) -> None:
         self.providers = {issuer: Provider(issuer, self._forget_tokens) for issuer in issuers}
-        self._trusting: list[Callers] = []
+        self._trusting: WeakSet[Callers] = WeakSet()
         self._signer = lru_cache(CACHED_SIGNERS)(self._claimed_signer)
 
     def vouch_to(self, callers: Callers, audience: str) -> None:
         """Have one environment accept these issuers' tokens for `audience`."""
-        self._trusting.append(callers)
+        self._trusting.add(callers)
         callers.verify_outside = partial(self._verify, audience)
 
     async def follow(self, seconds: float) -> None:

@@ -33,7 +33,7 @@ def restore(state: State, stored: Iterable[Event]) -> None:
         else:
             others.append(record)
     for record in sorted(others, key=_turn):
-        _restore_record(state, record)
+        restore_record(state, record)
     _restore_orders(state, orders)
     for wallet in state.clearing.wallets.values():
         watch(wallet)
@@ -45,7 +45,7 @@ def _turn(record: Event) -> int:
     return _FIRST.index(type(record)) if type(record) in _FIRST else len(_FIRST)
 
 
-def _restore_record(state: State, record: Event) -> None:
+def restore_record(state: State, record: Event) -> None:
     if isinstance(record, records.Counters):
         state.step.resume(record)
     elif isinstance(record, Balance):

@@ -21,7 +21,7 @@ from cornhill.model.records import ApiKey, Audit
 from cornhill.model.refusals import Refusal, refusal
 from cornhill.wire.fix import dialect, tags
 from cornhill.wire.fix.link import Link
-from cornhill.wire.fix.members import Member
+from cornhill.wire.fix.members import Member, Members
 from cornhill.wire.fix.message import Message
 
 RENEW_SECONDS = 60
@@ -32,7 +32,6 @@ class Acceptor:
     def __init__(self, desk: Desk) -> None:
         venue = self.venue = desk.venue
         self.desk = desk
-        self.members = venue.publisher.members
         self.visits: dict[str, Visit] = {}  # by key
         self.channels: dict[View, Channel] = {}
         self.log = MessageLog()
@@ -40,10 +39,17 @@ class Acceptor:
         venue.publisher.observers.append(self._observe)
         venue.publisher.resynchronisers.append(self._resynchronise)
 
+    @property
+    def members(self) -> Members:
+        return self.venue.publisher.members
+
     def log_on(
         self, link: Link, logon: Message, address: str, attend: Callable[[], None], now_ns: int
     ) -> "Visit":
         """Raises `Refusal` for bad credentials. Any other objection closes the link."""
+        if not self.venue.is_leading():
+            # Not a Logout either: its number would be one that the leader does not know of.
+            raise NotServed("this node is not the leader")
         key, venue = self._authenticate(logon), self.venue
         token = venue.issuer.issue_to_key(key)
         caller = venue.callers.identify(token, None)
@@ -52,7 +58,7 @@ class Acceptor:
             caller.rights.require(Action.ORDERS_READ)
         if key.id in self.visits:
             # With no Logout, whose number would upset the engine that is logged on.
-            raise AlreadyLoggedOn
+            raise NotServed("the session is already logged on")
         member = self.members.join(FixSession(key.id, venue.name, key.account))
         member.session.accept(link, logon, now_ns)
         if not link.is_closed:
@@ -95,8 +101,8 @@ class Acceptor:
             visit.end("messages may have been lost: log on again, and ask for your orders' status")
 
 
-class AlreadyLoggedOn(Exception):
-    """The key's session has a connection."""
+class NotServed(Exception):
+    """The Logon gets no answer: its session is on another connection, or on another node."""
 
 
 class Visit:

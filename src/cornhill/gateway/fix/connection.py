@@ -12,7 +12,7 @@ from typing import cast
 
 import structlog
 
-from cornhill.gateway.fix.acceptor import Acceptor, AlreadyLoggedOn, Visit
+from cornhill.gateway.fix.acceptor import Acceptor, NotServed, Visit
 from cornhill.model.codes import Code
 from cornhill.model.refusals import Refusal, refusal
 from cornhill.wire.fix import tags
@@ -127,8 +127,8 @@ class Connection(asyncio.Protocol):
             self._member = self._visit.member
         except Refusal as refused:
             refuse(link, logon, str(refused), now_ns)
-        except AlreadyLoggedOn:
-            link.close("the session is already logged on")
+        except NotServed as reason:
+            link.close(str(reason))
         outcome = "FIX logon refused" if link.is_closed else "FIX logon"
         log.info(outcome, key=self._key, address=self._address(), reason=link.reason or None)
 

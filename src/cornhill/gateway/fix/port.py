@@ -25,11 +25,11 @@ async def fix_port(
     acceptors: list[Acceptor], host: str, port: int, tls: SSLContext | None = None
 ) -> AsyncIterator[int]:
     """Serve, yielding the port. On the way out, members get what they are owed and a Logout."""
-    named = {acceptor.venue.name: acceptor for acceptor in acceptors}
     connections: set[Connection] = set()
     try:
         server = await asyncio.get_running_loop().create_server(
-            lambda: Connection(named, connections),
+            # An acceptor may be replaced in the list, when its node has rejoined a cluster.
+            lambda: Connection({each.venue.name: each for each in acceptors}, connections),
             host,
             port,
             backlog=1024,
