@@ -1,4 +1,4 @@
-"""An account's fills, orders and balances as they change, each once, across any disconnection.
+"""An account's fills, orders, positions, margin and balances, each once, across any disconnection.
 
 A connection can drop between the messages of one command. So it resumes after the last command
 that is known to be whole, and skips what it has already had of the next.
@@ -9,7 +9,14 @@ from typing import TYPE_CHECKING, Self
 
 from cornhill.client.caller import Caller, encode
 from cornhill.client.streams import Stream
-from cornhill.model.streams import BalanceMessage, FillMessage, OrderMessage, Resumed
+from cornhill.model.streams import (
+    BalanceMessage,
+    FillMessage,
+    MarginMessage,
+    OrderMessage,
+    PositionMessage,
+    Resumed,
+)
 
 if TYPE_CHECKING:
     from cornhill.client.network import Socket
@@ -17,7 +24,7 @@ if TYPE_CHECKING:
 MAX_UNREAD = 1000
 """With this many waiting for the user, the socket is not read, and the exchange holds the rest."""
 
-Update = FillMessage | OrderMessage | BalanceMessage
+Update = FillMessage | OrderMessage | BalanceMessage | PositionMessage | MarginMessage
 
 
 class AsyncUpdates(Stream):
@@ -27,7 +34,7 @@ class AsyncUpdates(Stream):
         """Whether it is connected, and has taken in all that it missed."""
         self._whole = after
         self._partial: set[bytes] = set()  # what has been had of the command after `_whole`
-        self._balances: dict[str, tuple[str, str, str]] = {}
+        self._stated: dict[tuple[type, str], object] = {}  # each balance and position
         self._unread: asyncio.Queue[Update] = asyncio.Queue(MAX_UNREAD)
 
     def __aiter__(self) -> Self:
@@ -66,14 +73,22 @@ class AsyncUpdates(Stream):
             self._partial.clear()
 
     def _is_news(self, update: Update) -> bool:
-        if isinstance(update, BalanceMessage):  # each resumption restates them all
-            before = self._balances.get(update.asset)
-            now = self._balances[update.asset] = (update.total, update.held, update.credit)
-            return now != before
+        if isinstance(update, BalanceMessage):
+            return self._changes(update, update.asset, (update.total, update.held, update.credit))
+        if isinstance(update, PositionMessage):
+            held = update.position
+            figures = held.quantity, held.entry_price, held.realized, held.isolated_cash
+            return self._changes(update, held.symbol, figures)
         key = encode(update)
         is_new = key not in self._partial
         self._partial.add(key)
         return is_new
+
+    def _changes(self, update: Update, name: str, figures: object) -> bool:
+        """Each resumption restates every balance and position."""
+        before = self._stated.get((type(update), name))
+        self._stated[type(update), name] = figures
+        return figures != before
 
     def _lose(self) -> None:
         self.is_live = False

@@ -12,11 +12,15 @@ from typing import Final, final
 from cornhill.access.callers import Caller
 from cornhill.access.rates import Guard
 from cornhill.model.codes import Code
-from cornhill.model.commanding import amend_command, order_number, place_command
+from cornhill.model.commanding import amend_command, amount_units, order_number, place_command
 from cornhill.model.commands import CancelAll, OpenAccount, SetDeadMan
 from cornhill.model.entries import Event
 from cornhill.model.errors import CornhillError
-from cornhill.model.events import Order, too_late, unknown_order
+from cornhill.model.events import Order, too_late, unknown_order, unknown_symbol
+from cornhill.model.margin import AcknowledgeCall, MarginCall, MoveMargin, SetMarginTerms
+from cornhill.model.margin_reports import CallReport, call_report
+from cornhill.model.margin_requests import MarginTransferRequest, TermsRequest
+from cornhill.model.market import smallest_unit
 from cornhill.model.numbers import bounded
 from cornhill.model.orders import Cancel
 from cornhill.model.policies import Action
@@ -27,7 +31,7 @@ from cornhill.model.reports import Decision, OrderReport, Problem, Result
 from cornhill.model.requests import AmendRequest, OrderRequest
 from cornhill.model.times import to_text
 from cornhill.store.queries import RATE_TRIP, OrderById
-from cornhill.venue import queries
+from cornhill.venue import margin_queries, queries
 from cornhill.venue.sequencer import Sequencer
 from cornhill.venue.venue import Venue
 
@@ -106,6 +110,37 @@ class Desk:
         command = SetDeadMan(caller.account, caller.connection, timeout_ns)
         accepted(self.sequencer.submit(command, is_urgent=True), self.markets)
         return to_text(self.state.step.time_ns + timeout_ns) if timeout_ns else None
+
+    def choose_terms(self, caller: Caller, request: TermsRequest) -> None:
+        caller.rights.require(TRADE)
+        for symbol in request.leverage:
+            caller.rights.require(TRADE, symbol)
+        self.take_token(caller, caller.orders)
+        terms = request.applied_to(self.state.clearing.terms_of(caller.account))
+        accepted(self.sequencer.submit(SetMarginTerms(caller.trader, terms)), self.markets)
+
+    def move_margin(self, caller: Caller, request: MarginTransferRequest) -> None:
+        caller.rights.require(TRADE, request.symbol)
+        self.take_token(caller, caller.orders)
+        market = self.markets.get(request.symbol)
+        if market is None:
+            raise rejection(unknown_symbol(request.symbol), self.markets)
+        units = amount_units(request.amount, market.quote, self.state.assets)
+        command = MoveMargin(caller.account, market.symbol, units)
+        accepted(self.sequencer.submit(command), self.markets)
+
+    def acknowledge(self, caller: Caller, call_id: str) -> CallReport:
+        caller.rights.require(TRADE)
+        self.take_token(caller, caller.cancels)
+        self.sequencer.catch_up()
+        for id, call in margin_queries.open_calls(self.state, caller.account, None).items():
+            if str(id) == call_id:
+                command = AcknowledgeCall(caller.account, id)
+                events = accepted(self.sequencer.submit(command), self.markets)
+                changed = [each for each in events if isinstance(each, MarginCall)]
+                unit = smallest_unit(self.state.assets[call.currency])
+                return call_report(changed[0] if changed else call, unit)
+        raise refusal(Code.NOT_FOUND, f"this account has no open margin call {call_id[:40]}")
 
     def told(self, refused: Refusal) -> Problem:
         """The problem to answer an item or operation with, counted for the metrics."""

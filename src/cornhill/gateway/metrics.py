@@ -8,16 +8,19 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 
 from cornhill.feeds.reports import FeedHealth
+from cornhill.venue import contract_queries
 from cornhill.venue.monitor import LATENCY_BOUNDS, Monitor
+from cornhill.venue.venue import Venue
 
 _COUNTERS = ("sequence", "publishing_errors", "pricing_errors")
 _FEED_COUNTERS = ("messages", "garbled", "gaps", "cross_alerts", "reconnections")
 
 
-def scrape(monitor: Monitor, status: Mapping[str, object], feeds: list[FeedHealth]) -> bytes:
+def scrape(venue: Venue, status: Mapping[str, object], feeds: list[FeedHealth]) -> bytes:
     """Every number in `status` is a metric too."""
     registry = CollectorRegistry()
-    registry.register(_Venue(monitor, status))
+    registry.register(_Venue(venue.monitor, status))
+    registry.register(_Margin(venue))
     registry.register(_Feeds(feeds))
     ProcessCollector(registry=registry)
     return generate_latest(registry)
@@ -60,6 +63,28 @@ class _Venue(Collector):
             buckets=list(zip(bounds, accumulate(self._monitor.latencies), strict=True)),
             sum_value=self._monitor.latency_sum,
         )
+
+
+class _Margin(Collector):
+    def __init__(self, venue: Venue) -> None:
+        self._venue = venue
+
+    def collect(self) -> Iterator[Metric]:
+        state = self._venue.state
+        alerts = CounterMetricFamily("cornhill_margin_alerts", "Alerts raised.", labels=["alert"])
+        for name, count in self._venue.publisher.alerts.counts.items():
+            alerts.add_metric([name], count)
+        yield alerts
+        plans, waiting = len(state.clearing.planned), len(contract_queries.waiting(state))
+        yield GaugeMetricFamily("cornhill_liquidations", "Plans under way.", value=plans)
+        yield GaugeMetricFamily("cornhill_settlements_waiting", "To be approved.", value=waiting)
+        funds = [contract_queries.fund(state, each) for each in contract_queries.currencies(state)]
+        for name in "balance", "budget", "debt":
+            about = f"{name} of /v1/admin/insurance."
+            family = GaugeMetricFamily(f"cornhill_insurance_{name}", about, labels=["currency"])
+            for fund in funds:
+                family.add_metric([fund.currency], float(getattr(fund, name)))
+            yield family
 
 
 class _Feeds(Collector):

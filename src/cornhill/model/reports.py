@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from cornhill.model.codes import Code
 from cornhill.model.definition import Listing, Scope
-from cornhill.model.margin_reports import MarginReport
+from cornhill.model.margin_reports import ContractFigures, MarginReport
 from cornhill.model.terms import OrderType, Peg, Phase, PostingKind, Side, Status, TimeInForce
 
 Item = TypeVar("Item")
@@ -88,10 +88,17 @@ class Problem(Struct, omit_defaults=True, gc=False):
 
 
 class Decision(Struct):
-    """The gate would admit the order. `original` is the order that it would only repeat."""
+    """The gate would admit the order. `original` is the order that it would only repeat.
+
+    `cost` is its whole quantity at its price, or for a market order at the mark or reference price,
+    and `fee` the taker's fee on that. `margin` is a contract's wallet with the order working.
+    """
 
     accepted: bool = True
     original: OrderReport | None = None
+    cost: str | None = None
+    fee: str | None = None
+    margin: MarginReport | None = None
 
 
 class BalanceReport(Struct, gc=False, omit_defaults=True):
@@ -181,7 +188,10 @@ class DeadManReport(Struct):
 
 
 class LedgerReport(Struct):
-    """`amount` is signed from the account's side. `reference` is a trade's or transfer's id."""
+    """`amount` is signed from the account's side. `reference` is a trade's or transfer's id.
+
+    For a contract's payment it is the symbol.
+    """
 
     id: str
     time: str
@@ -198,6 +208,7 @@ class MarketReport(Listing, frozen=True, kw_only=True, forbid_unknown_fields=Fal
     indicative_price: str | None
     reference_price: str | None
     previous_close: str | None
+    contract: ContractFigures | None = None
 
 
 class CandleReport(Struct):
@@ -213,7 +224,7 @@ class CandleReport(Struct):
     trades: int
 
 
-class Ticker(Struct):
+class Ticker(ContractFigures):
     """The best prices, the last trade and the past 24 hours. What does not exist is null."""
 
     symbol: str

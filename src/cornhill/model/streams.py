@@ -2,6 +2,15 @@
 
 from msgspec import Struct
 
+from cornhill.model.margin_reports import (
+    CallReport,
+    ContractFigures,
+    DeleveragingReport,
+    FundingPayment,
+    LiquidationReport,
+    PositionReport,
+    SettlementPayment,
+)
 from cornhill.model.reports import BookReport, FillReport, OrderReport, Problem, TradeReport
 from cornhill.model.terms import Phase
 
@@ -26,6 +35,12 @@ class PhaseMessage(Struct, tag="phase"):
     symbol: str
     phase: Phase
     indicative_price: str | None = None
+
+
+class ContractMessage(ContractFigures, tag="contract"):
+    """Each replaces the last."""
+
+    symbol: str
 
 
 class Heartbeat(Struct, tag="heartbeat"):
@@ -57,6 +72,44 @@ class BalanceMessage(Struct, tag="balance", gc=False, omit_defaults=True):
     total: str
     held: str
     credit: str = "0"
+
+
+class PositionMessage(Struct, tag="position", gc=False):
+    """Sent when its size, cost or isolated cash changes, and not when only the mark moves."""
+
+    sequence: int
+    position: PositionReport
+
+
+class CallMessage(Struct, tag="call", gc=False):
+    sequence: int
+    call: CallReport
+
+
+class LiquidationMessage(Struct, tag="liquidation", gc=False):
+    sequence: int
+    liquidation: LiquidationReport
+
+
+class DeleveragingMessage(Struct, tag="deleveraging", gc=False):
+    sequence: int
+    deleveraging: DeleveragingReport
+
+
+class FundingMessage(Struct, tag="funding", gc=False):
+    sequence: int
+    funding: FundingPayment
+
+
+class SettlementMessage(Struct, tag="settlement", gc=False):
+    sequence: int
+    settlement: SettlementPayment
+
+
+MarginMessage = (
+    CallMessage | LiquidationMessage | DeleveragingMessage | FundingMessage | SettlementMessage
+)
+"""Those that the store keeps. Each holds its report under the name of its `type`."""
 
 
 class Resumed(Struct, tag="resumed"):

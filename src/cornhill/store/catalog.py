@@ -1,4 +1,8 @@
-"""The assets and markets that give stored integers their meaning. Their units never change."""
+"""The assets and markets that give stored integers their meaning.
+
+Units of price, quantity and money never change. A split changes what a lot is worth, so whatever
+needs that must be worked out as the journal is read, and never later.
+"""
 
 from typing import cast, final
 
@@ -12,13 +16,18 @@ from cornhill.model.market import Market, asset_names
 class Catalog:
     def __init__(self, definitions: list[Change]) -> None:
         self._definitions = {(change.kind, change.key): change for change in definitions}
+        self._assets: dict[str, Asset] = {}
         self._markets: dict[str, Market] = {}
 
     def define(self, change: Change) -> None:
         self._definitions[change.kind, change.key] = change
+        self._assets.pop(change.key or "", None)
+        self._markets.pop(change.key or "", None)
 
     def asset(self, name: str) -> Asset:
-        return cast(Asset, decode_event(self._definitions["asset", name]))
+        if name not in self._assets:
+            self._assets[name] = cast(Asset, decode_event(self._definitions["asset", name]))
+        return self._assets[name]
 
     def market(self, symbol: str) -> Market:
         market = self._markets.get(symbol)

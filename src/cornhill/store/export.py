@@ -14,18 +14,19 @@ from msgspec.structs import astuple
 from cornhill.journal.reader import read_frames
 from cornhill.model.codec import decode_batch, decode_event
 from cornhill.model.entries import Change
-from cornhill.model.events import Order, Trade
+from cornhill.model.events import Order, Payment, Trade
 from cornhill.model.ledger import Posting, trade_postings, transfer_postings
 from cornhill.model.market import smallest_unit
 from cornhill.model.records import Transfer
 from cornhill.model.reporting import order_report
 from cornhill.model.reports import OrderReport
+from cornhill.model.spreadsheets import as_text
 from cornhill.model.times import to_text
 from cornhill.store.catalog import Catalog
 from cornhill.store.rendering import TRADE_FIELDS, trade_fields
+from cornhill.store.rows import account_postings
 
 _USERS_TEXT = frozenset({"client_order_id", "cross_type", "counterparty", "reference"})
-_FORMULA_STARTS = ("=", "+", "-", "@", " ", "'")
 
 
 def export(
@@ -41,7 +42,7 @@ def export(
         for entry in decode_batch(frame.payload).entries:
             for change in entry.changes:
                 if change.body:
-                    sheets.add(change)
+                    sheets.add(change, entry.time_ns)
         sequence = frame.last
         on_progress(sequence)
     sheets.finish()
@@ -60,7 +61,7 @@ class _Sheets:
         self._working: dict[int, Order] = {}
         self._last_ledger_id = 0
 
-    def add(self, change: Change) -> None:
+    def add(self, change: Change, time_ns: int) -> None:
         match change.kind:
             case "asset" | "market":
                 self._catalog.define(change)
@@ -74,6 +75,9 @@ class _Sheets:
                 market = self._catalog.market(trade.symbol)
                 self._trades.write(to_text(trade.time_ns), *trade_fields(trade, market))
                 self._post(trade_postings(trade, market), trade.time_ns, str(trade.id))
+            case "payment":
+                payment = cast(Payment, decode_event(change))
+                self._post(account_postings(payment), time_ns, payment.symbol)
             case "transfer":
                 transfer = cast(Transfer, decode_event(change))
                 self._post(transfer_postings(transfer), transfer.time_ns, transfer.id)
@@ -104,6 +108,5 @@ class _Sheet:
         """An apostrophe keeps a spreadsheet from running a user's text as a formula."""
         cells = [str(value).lower() if isinstance(value, bool) else value for value in values]
         for index in self._users_columns:
-            if str(cells[index]).startswith(_FORMULA_STARTS):
-                cells[index] = f"'{cells[index]}"
+            cells[index] = cells[index] and as_text(str(cells[index]))
         self._writer.writerow(cells)

@@ -38,4 +38,10 @@ class Indexed(Fact, tag="i"):
     value: int
 
 
-AnyFact = Moved | Traded | Audited | Indexed
+class Margined(Fact, tag="g"):
+    """Each event's name and data, which the history needs as text anyway."""
+
+    news: list[tuple[str, Raw]]
+
+
+AnyFact = Moved | Traded | Audited | Indexed | Margined

@@ -58,6 +58,9 @@ class Projection:
         self._audit = Writer(connection, schema.audit)
         self._index_values = Writer(connection, schema.index_values)
         self._previous_days = Writer(connection, schema.previous_days, updating=["record"])
+        changing = ["sequence", "time_ns", "message"]
+        self._margin_history = Writer(connection, schema.margin_history, updating=changing)
+        self._funding_rounds = Writer(connection, schema.funding_rounds)
         self._observations = Writer(connection, schema.observations, updating=["count"])
 
     @property
@@ -104,6 +107,8 @@ class Projection:
             self._audit.write(rows.audit)
             self._index_values.write(rows.index_values)
             self._previous_days.write(list(rows.previous_days.values()))
+            self._margin_history.write(list(rows.margin_history.values()))
+            self._funding_rounds.write(rows.funding_rounds)
         self._position = end
 
     def _write_limits(self, rows: dict[str | None, Row | None]) -> None:

@@ -11,14 +11,16 @@ from msgspec import Meta, Raw, Struct
 
 from cornhill.model.events import Order, Trade
 from cornhill.model.inputs import END
+from cornhill.model.margin_reports import FundingReport
 from cornhill.model.records import PreviousDay
+from cornhill.model.streams import MarginMessage
 from cornhill.model.terms import PostingKind, Status
 from cornhill.model.times import DAY_NS, HOUR_NS, MINUTE_NS
 
 MAX_PAGE: Final = 1_000
 """The most items on one page, whatever the query's limit."""
 MAX_CHANGES: Final = 10_000
-"""The most orders and fills, together, in one answer to `ChangesOf`."""
+"""The most orders, fills and margin messages, together, in one answer to `ChangesOf`."""
 
 RATE_TRIP: Final = "rate_trip"
 VENUE_QUOTE: Final = "venue_quote"
@@ -65,6 +67,11 @@ INTERVAL_NS: Final = {
 }
 
 
+def marks_of(symbol: str) -> str:
+    """The series that holds the candles of a contract's mark. No market can have this name."""
+    return f"{symbol}:mark"
+
+
 # Answers.
 
 
@@ -91,7 +98,7 @@ class LedgerEntry(Struct, frozen=True):
     """Signed from the account's side."""
     kind: PostingKind
     reference: str
-    """The id of the trade or of the transfer."""
+    """The id of the trade or of the transfer, or a contract's symbol."""
 
 
 class Candle(Struct, frozen=True, gc=False):
@@ -106,10 +113,11 @@ class Candle(Struct, frozen=True, gc=False):
 
 
 class Changes(Struct, frozen=True):
-    """Each list is in sequence order. If there were too many, both are empty."""
+    """Each list is in sequence order. If there were too many, all are empty."""
 
     orders: list[Order]
     fills: list[Fill]
+    margin: list[MarginMessage]
     is_too_many: bool
 
 
@@ -253,7 +261,7 @@ class DayOf(Query[Candle | None], frozen=True):
 
 
 class ChangesOf(Query[Changes], frozen=True):
-    """The orders last changed, and the fills made, by the commands in (`after`, `until`]."""
+    """What was last changed, filled or paid by the commands in (`after`, `until`]."""
 
     account: str
     after: int
@@ -264,6 +272,24 @@ class IndexValuesOf(Paged[Page[tuple[int, int]]], frozen=True):
     """Each time and value from `start_ns` to `end_ns`, inclusive. The cursor is a sequence."""
 
     name: str
+    start_ns: int | None = None
+    end_ns: int | None = None
+
+
+class MarginHistoryOf(Paged[Page[MarginMessage]], frozen=True):
+    """The messages of one `type`, of an account or of all. A call or plan is as it last stood."""
+
+    topic: str
+    account: str | None = None
+    symbol: str | None = None
+    start_ns: int | None = None
+    end_ns: int | None = None
+
+
+class FundingOf(Paged[Page[FundingReport]], frozen=True):
+    """The cursor is a round's time."""
+
+    symbol: str
     start_ns: int | None = None
     end_ns: int | None = None
 
@@ -336,6 +362,8 @@ Read = (
     | DayOf
     | ChangesOf
     | IndexValuesOf
+    | MarginHistoryOf
+    | FundingOf
     | PreviousDaysOf
     | AuditOf
     | ObservationsOf

@@ -11,7 +11,7 @@ from typing import Any, TypeVar, assert_never
 from msgspec import Raw
 from sqlalchemy import ColumnElement, Connection, Row, Select, Table, false, select
 
-from cornhill.model.times import to_text
+from cornhill.model.times import NEVER_NS, to_text
 from cornhill.store.candles import candle_page, day_summary
 from cornhill.store.outbox import event_page, reservation_page
 from cornhill.store.queries import (
@@ -27,9 +27,11 @@ from cornhill.store.queries import (
     EventsAfter,
     Fill,
     FillsOf,
+    FundingOf,
     IndexValuesOf,
     LedgerEntry,
     LedgerOf,
+    MarginHistoryOf,
     Observation,
     ObservationsOf,
     OrderById,
@@ -46,8 +48,10 @@ from cornhill.store.schema import (
     audit,
     dead_letters,
     fills,
+    funding_rounds,
     index_values,
     ledger,
+    margin_history,
     observations,
     orders,
     previous_days,
@@ -64,6 +68,8 @@ _FILLS = select(fills.c.id, trades.c.record, trades.c.sequence).join_from(
     fills, trades, fills.c.trade_id == trades.c.id
 )
 _LEDGER = select(*ledger.c[LedgerEntry.__struct_fields__])
+
+_MESSAGES = select(margin_history.c.id, margin_history.c.message)
 
 _record = attrgetter("record")
 
@@ -93,6 +99,15 @@ def answer(connection: Connection, query: Read) -> object:
             return _changes(connection, query)
         case IndexValuesOf():
             return _page(connection, query, _index_values(query), attrgetter("time_ns", "value"))
+        case MarginHistoryOf():
+            return _page(connection, query, _margin_history(query), _message)
+        case FundingOf():
+            wanted = [
+                *_equal(funding_rounds, symbol=query.symbol),
+                _during(funding_rounds.c.id, query),
+            ]
+            rounds = select(funding_rounds).where(*wanted)
+            return _page(connection, query, rounds, lambda row: Raw(row.report))
         case PreviousDaysOf():
             days = select(previous_days).where(*_equal(previous_days, symbol=query.symbol))
             return _page(connection, query, days, lambda row: Raw(row.record))
@@ -144,6 +159,15 @@ def _index_values(query: IndexValuesOf) -> Statement:
     return select(index_values).where(*wanted)
 
 
+def _margin_history(query: MarginHistoryOf) -> Statement:
+    wanted = _equal(margin_history, account=query.account, topic=query.topic, symbol=query.symbol)
+    return _MESSAGES.where(*wanted, _during(margin_history.c.time_ns, query))
+
+
+def _during(time_ns: ColumnElement[int], query: MarginHistoryOf | FundingOf) -> ColumnElement[bool]:
+    return time_ns.between(query.start_ns or 0, NEVER_NS if query.end_ns is None else query.end_ns)
+
+
 def _changes(connection: Connection, query: ChangesOf) -> Changes:
     changed = (
         _ORDERS.where(orders.c.account == query.account)
@@ -164,11 +188,17 @@ def _changes(connection: Connection, query: ChangesOf) -> Changes:
         .where(fills.c.id >= 2 * first_trade_id, trades.c.sequence <= query.until)
         .order_by(fills.c.id)
     )
-    order_rows = connection.execute(changed.limit(MAX_CHANGES + 1)).all()
-    fill_rows = connection.execute(filled.limit(MAX_CHANGES + 1 - len(order_rows))).all()
-    if len(order_rows) + len(fill_rows) > MAX_CHANGES:
-        return Changes([], [], is_too_many=True)
-    return Changes(list(map(_record, order_rows)), list(map(_fill, fill_rows)), is_too_many=False)
+    told = (
+        _MESSAGES.where(margin_history.c.account == query.account)
+        .where(margin_history.c.sequence > query.after, margin_history.c.sequence <= query.until)
+        .order_by(margin_history.c.sequence, margin_history.c.id)
+    )
+    room = MAX_CHANGES + 1
+    lists: list[list[Any]] = []
+    for statement, item in (changed, _record), (filled, _fill), (told, _message):
+        lists.append([item(row) for row in connection.execute(statement.limit(room))])
+        room -= len(lists[-1])
+    return Changes(lists[0], lists[1], lists[2], False) if room else Changes([], [], [], True)
 
 
 def _page(
@@ -191,6 +221,10 @@ def _equal(table: Table, **values: object) -> list[ColumnElement[bool]]:
 
 def _fill(row: AnyRow) -> Fill:
     return Fill(row.record, is_maker=row.id % 2 == 1, sequence=row.sequence)
+
+
+def _message(row: AnyRow) -> Raw:
+    return Raw(row.message)
 
 
 def _audit_entry(row: AnyRow) -> AuditEntry:

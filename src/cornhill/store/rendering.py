@@ -20,7 +20,7 @@ from cornhill.model.numbers import plain
 from cornhill.model.records import Audit
 from cornhill.model.times import to_text
 from cornhill.store.catalog import Catalog
-from cornhill.store.facts import AnyFact, Audited, Fact, Indexed, Moved, Traded
+from cornhill.store.facts import AnyFact, Audited, Fact, Indexed, Margined, Moved, Traded
 from cornhill.store.queries import (
     PUBLISHED_OBSERVATIONS,
     PUBLISHED_RECORDS,
@@ -68,6 +68,8 @@ class Renderer:
         if isinstance(fact, Indexed):
             data: Data = {"name": fact.name, "value": FINE.text(fact.value)}
             return [self._of_fact(fact, 0, "vfeeds:index:updated", data)]
+        if isinstance(fact, Margined):
+            return self._margin(fact)
         return [self._change(fact)]
 
     def observation(
@@ -110,6 +112,13 @@ class Renderer:
             "amount": market.quote_unit.text(amount),
         }
         return self._of_fact(fact, part, name, data)
+
+    def _margin(self, fact: Margined) -> list[Placed]:
+        events = []
+        for part, (name, report) in enumerate(fact.news):
+            data: Data = {**msgspec.json.decode(report), "sequence": fact.sequence}
+            events.append(self._of_fact(fact, part, f"margin:{name}", data))
+        return events
 
     def _trade(self, fact: Traded) -> Data:
         trade = cast(Trade, decode_event(Change("trade", None, fact.record)))

@@ -12,19 +12,29 @@ from msgspec import Raw
 from cornhill.model.codec import decode_batch, decode_event
 from cornhill.model.definition import Limit
 from cornhill.model.entries import Change, StoredEntry
-from cornhill.model.events import Order, Trade
-from cornhill.model.ledger import Posting, trade_postings, transfer_postings
+from cornhill.model.events import Order, Payment, Trade
+from cornhill.model.ledger import Posting, payment_postings, trade_postings, transfer_postings
+from cornhill.model.margin import FundingRound, Mark, Window, account_of
+from cornhill.model.margin_news import Narrator, News
+from cornhill.model.market import Market
 from cornhill.model.records import Audit, IndexValue, PreviousDay, Transfer
 from cornhill.model.reservations import movement
 from cornhill.model.times import MINUTE_NS
 from cornhill.store.catalog import Catalog
-from cornhill.store.facts import Audited, Fact, Indexed, Moved, Traded
-from cornhill.store.queries import INTERVAL_NS, PUBLISHED_RECORDS, Candle
+from cornhill.store.facts import Audited, Fact, Indexed, Margined, Moved, Traded
+from cornhill.store.queries import INTERVAL_NS, PUBLISHED_RECORDS, Candle, marks_of
 
 Row = tuple[object, ...]
 
 FACTS_PER_ROW: Final = 250
 
+PLACE_BITS: Final = 25
+"""A margin message's id is its command's sequence, and below that this many bits for its place."""
+
+_MARGIN_KINDS: Final = frozenset(
+    {"payment", "position", "margin_call", "plan", "deleveraged", "funding_round"}
+    | {"closeout", "settlement", "obligation", "window"}
+)
 _INTERVALS_NS: Final = list(INTERVAL_NS.values())
 _encode: Final = msgspec.json.Encoder().encode
 
@@ -46,12 +56,17 @@ class Rows:
         self.audit: list[Row] = []
         self.index_values: list[Row] = []
         self.previous_days: dict[str | None, Row] = {}
+        self.margin_history: dict[tuple[str, object, int], Row] = {}
+        self.funding_rounds: list[Row] = []
 
 
 @final
 class _OrderChange:
-    def __init__(self, order: Order, record: Raw, entry: StoredEntry, place: int) -> None:
+    def __init__(
+        self, order: Order, market: Market, record: Raw, entry: StoredEntry, place: int
+    ) -> None:
         self.order = order
+        self.market = market  # as it was then
         self.record = record
         self.sequence = entry.sequence
         self.time_ns = entry.time_ns
@@ -77,6 +92,7 @@ class RowBuilder:
         self.last_ledger_id = last_ledger_id
         self.last_audit_id = last_audit_id
         self._catalog = catalog
+        self._narrator = Narrator(catalog.market, catalog.asset)
         self._stored_candle = stored_candle
         self._stored_orders = stored_orders
         self._newest_candles: dict[tuple[str, int], Candle] = {}
@@ -98,6 +114,11 @@ class RowBuilder:
                     self._add_order(change, entry, place)
                 elif kind == "trade":
                     self._add_trade(change, entry.sequence, place)
+                elif kind in _MARGIN_KINDS:
+                    self._add_margin(change, entry, place)
+                elif kind == "mark":
+                    mark = cast(Mark, decode_event(change))
+                    self._chart(marks_of(mark.symbol), flat(entry.time_ns, mark.price_pips))
                 elif kind == "audit":
                     self._add_audit(change, entry, place)
                 elif kind == "transfer":
@@ -125,9 +146,11 @@ class RowBuilder:
         return rows
 
     def _add_order(self, change: Change, entry: StoredEntry, place: int) -> None:
-        changed = _OrderChange(cast(Order, decode_event(change)), change.body, entry, place)
+        order = cast(Order, decode_event(change))
+        market = self._catalog.market(order.terms.symbol)
+        changed = _OrderChange(order, market, change.body, entry, place)
         self._happened.append(changed)
-        self._orders[changed.order.id] = changed
+        self._orders[order.id] = changed
 
     def _add_trade(self, change: Change, sequence: int, place: int) -> None:
         trade = cast(Trade, decode_event(change))
@@ -137,11 +160,34 @@ class RowBuilder:
         rows.fills.append((trade.maker_account, 2 * id + 1, id, trade.maker_order_id, symbol))
         self._post(trade_postings(trade, self._catalog.market(symbol)), trade.time_ns, str(id))
         self._happened.append(Traded(sequence, place, trade.time_ns, change.body))
+        pips, lots = trade.price_pips, trade.quantity_lots
+        self._chart(symbol, Candle(trade.time_ns, pips, pips, pips, pips, lots, trade.value, 1))
 
-        start_ns, pips = trade.time_ns - trade.time_ns % MINUTE_NS, trade.price_pips
-        candle = Candle(start_ns, pips, pips, pips, pips, trade.quantity_lots, trade.value, 1)
-        key = (symbol, start_ns)
-        self._minutes[key] = extended(self._minutes.get(key), candle, start_ns)
+    def _chart(self, series: str, moment: Candle) -> None:
+        start_ns = moment.start_ns - moment.start_ns % MINUTE_NS
+        key = (series, start_ns)
+        self._minutes[key] = extended(self._minutes.get(key), moment, start_ns)
+
+    def _add_margin(self, change: Change, entry: StoredEntry, place: int) -> None:
+        event, sequence, time_ns = decode_event(change), entry.sequence, entry.time_ns
+        if isinstance(event, Window) and (event.stage != "ended" or _is_deleted(change, entry)):
+            return
+        if isinstance(event, Payment):
+            self._post(account_postings(event), time_ns, event.symbol)
+        told = self._narrator.tell(event, sequence, time_ns)
+        reports = [(news.name, Raw(_encode(news.report))) for news in told]
+        if reports:
+            self._happened.append(Margined(sequence, place, time_ns, reports))
+        if isinstance(event, FundingRound):
+            self._rows.funding_rounds.append((event.symbol, time_ns, _text(reports[0][1])))
+        for part, news in enumerate(told):
+            self._keep(news, entry, news.id or (sequence << PLACE_BITS) + 2 * place + part)
+
+    def _keep(self, news: News, entry: StoredEntry, id: int) -> None:
+        if news.message is not None:
+            key = (news.account, news.message.__struct_config__.tag, id)
+            values = (news.symbol, entry.sequence, entry.time_ns, _encode(news.message).decode())
+            self._rows.margin_history[key] = (*key, *values)
 
     def _add_audit(self, change: Change, entry: StoredEntry, place: int) -> None:
         audit = cast(Audit, decode_event(change))
@@ -190,7 +236,7 @@ class RowBuilder:
 
     def _moved(self, before: Order | None, change: _OrderChange) -> Moved | None:
         order, terms = change.order, change.order.terms
-        reserved, converted, released = movement(before, order, self._catalog.market(terms.symbol))
+        reserved, converted, released = movement(before, order, change.market)
         if not (reserved or converted or released):
             return None
         return Moved(
@@ -237,8 +283,21 @@ def flat(start_ns: int, price_pips: int) -> Candle:
     return Candle(start_ns, price_pips, price_pips, price_pips, price_pips, 0, 0, 0)
 
 
+def account_postings(payment: Payment) -> list[Posting]:
+    """An isolated position's cash is part of its account's balance, and so of its ledger."""
+    return [
+        Posting(account_of(owner), asset, amount, kind)
+        for owner, asset, amount, kind in payment_postings(payment)
+    ]
+
+
 def stored_order(record: str) -> Order:
     return cast(Order, decode_event(Change("order", None, Raw(record))))
+
+
+def _is_deleted(record: Change, entry: StoredEntry) -> bool:
+    key = (record.kind, record.key)
+    return any(not each.body and (each.kind, each.key) == key for each in entry.changes)
 
 
 def _runs(key: Row, facts: list[Fact]) -> list[Row]:

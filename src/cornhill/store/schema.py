@@ -141,7 +141,7 @@ ledger = Table(
     sqlite_with_rowid=False,
 )
 
-# Only intervals with a trade have a row.
+# Only intervals with a trade, or with a change of the mark, have a row.
 candles = Table(
     "candles",
     metadata,
@@ -221,6 +221,30 @@ previous_days = Table(
     _key("symbol", Word),
     _key("id", BigInteger),
     _value("record", Text),
+)
+
+# Each account's margin messages. A call or a plan has its own id and one row, which changes.
+margin_history = Table(
+    "margin_history",
+    metadata,
+    _key("account", Word),
+    _key("topic", Word),
+    _key("id", BigInteger),
+    _value("symbol", Word),
+    _value("sequence", BigInteger),
+    _value("time_ns", BigInteger),
+    _value("message", Text),
+    Index("margin_history_by_topic", "topic", "id"),
+    Index("margin_history_by_change", "account", "sequence"),
+)
+
+# `id` is the round's time.
+funding_rounds = Table(
+    "funding_rounds",
+    metadata,
+    _key("symbol", Word),
+    _key("id", BigInteger),
+    _value("report", Text),
 )
 
 DERIVED = list(metadata.tables.values())

@@ -2,10 +2,13 @@
 
 from bisect import bisect_left
 
+from cornhill.core.ledger.balances import Purse
 from cornhill.core.margin.wallets import Holding, Wallet
 from cornhill.core.state import State
+from cornhill.core.step import Step
 from cornhill.model.contracts import FINE
-from cornhill.model.margin import isolated_symbol
+from cornhill.model.events import Order
+from cornhill.model.margin import MarginCall, MarginTerms, Plan, isolated_symbol
 from cornhill.model.margin_reports import (
     MarginReport,
     PositionReport,
@@ -14,12 +17,26 @@ from cornhill.model.margin_reports import (
 )
 from cornhill.model.market import PIPS_PER_TICK, smallest_unit
 from cornhill.model.numbers import half_even
+from cornhill.model.terms import Side
+from cornhill.venue.contract_queries import currencies
 
 
 def positions(state: State, account: str) -> list[PositionReport]:
     """By symbol."""
     held = [holding for holding in state.clearing.holdings_of(account) if holding.lots]
     return [position(holding) for holding in sorted(held, key=lambda each: each.contract.symbol)]
+
+
+def position_in(state: State, account: str, symbol: str) -> PositionReport:
+    """A flat one if the account holds none of this contract."""
+    holding = state.clearing.contracts[symbol].holders.get(account)
+    return flat_position(state, account, symbol) if holding is None else position(holding)
+
+
+def flat_position(state: State, account: str, symbol: str) -> PositionReport:
+    contract, terms = state.clearing.contracts[symbol], state.clearing.terms_of(account)
+    wallet = scratch_wallet(terms, Purse(account, contract.book.market.quote))
+    return position(Holding(wallet, contract))
 
 
 def position(holding: Holding) -> PositionReport:
@@ -65,11 +82,20 @@ def _liquidation_pips(holding: Holding) -> int:
 def margins(state: State, account: str, time_ns: int) -> list[MarginReport]:
     """For each currency that has a contract, and then each isolated position."""
     clearing = state.clearing
-    currencies = sorted({each.book.market.quote for each in clearing.contracts.values()})
-    wallets = [clearing.wallet(account, currency) for currency in currencies]
+    purses = [state.ledger.purse(account, currency) for currency in currencies(state)]
+    wallets = [each.wallet or scratch_wallet(clearing.terms_of(account), each) for each in purses]
     isolated = [each for each in clearing.wallets_of.get(account, []) if _is_isolated(each)]
     wallets += sorted(isolated, key=lambda wallet: wallet.key)
     return [margin(state, wallet, time_ns) for wallet in wallets]
+
+
+def scratch_wallet(terms: MarginTerms, purse: Purse) -> Wallet:
+    """An empty one with a copy of this cash. The core never hears of it."""
+    copy = Purse(purse.balance.account, purse.balance.asset)
+    copy.cash, copy.held = purse.cash, purse.held
+    wallet = Wallet(Step(), terms, copy, None)
+    copy.wallet = None  # the garbage collector cannot see a cycle through a purse
+    return wallet
 
 
 def _is_isolated(wallet: Wallet) -> bool:
@@ -92,6 +118,40 @@ def margin(state: State, wallet: Wallet, time_ns: int) -> MarginReport:
         call=None if call is None else call_report(call, unit),
         liquidation=None if plan is None else liquidation_report(plan, state.markets[plan.symbol]),
     )
+
+
+def margin_with(state: State, holding: Holding, order: Order, value: int) -> MarginReport:
+    """The wallet as it would be with an order of this value working."""
+    wallet, is_buy = holding.wallet, order.terms.side is Side.BUY
+    if order.terms.is_reduce_only:
+        return margin(state, wallet, order.updated_ns)
+    holding.refresh()
+    lots = order.quantity_lots
+    cost = holding.cost_of(is_buy, value // lots, 1) * lots
+    holding.reserve(is_buy, lots, cost)
+    top_up = 0 if wallet.parent is None else max(wallet.required() - wallet.equity(), 0)
+    wallet.purse.cash += top_up
+    try:
+        return margin(state, wallet, order.updated_ns)
+    finally:
+        wallet.purse.cash -= top_up
+        holding.reserve(is_buy, -lots, -cost)
+
+
+def open_calls(state: State, account: str | None, symbol: str | None) -> dict[int, MarginCall]:
+    """By id. Only an isolated position's call has a symbol."""
+    clearing = state.clearing
+    wallets = clearing.wallets.values() if account is None else clearing.wallets_of.get(account, [])
+    calls = [wallet.call for wallet in wallets if wallet.call is not None]
+    return {each.id: each for each in calls if symbol in (None, isolated_symbol(each.owner))}
+
+
+def open_plans(state: State, account: str | None, symbol: str | None) -> dict[int, Plan]:
+    """By id."""
+    plans = [
+        each.plan for each in state.clearing.planned.values() if account in (None, each.account)
+    ]
+    return {each.id: each for each in plans if each is not None and symbol in (None, each.symbol)}
 
 
 def isolated_cash(state: State, account: str, currency: str) -> int:

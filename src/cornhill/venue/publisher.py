@@ -14,12 +14,22 @@ import structlog
 from cornhill.core.state import State
 from cornhill.marketdata.feed import MarketData
 from cornhill.model.entries import Event
-from cornhill.model.events import Balance, Order, Trade
+from cornhill.model.events import DEBT, Balance, Order, Payment, Position, Spent, Trade
+from cornhill.model.margin import FundingRound, account_of, isolated_symbol
+from cornhill.model.margin_news import Narrator, accounts_in
+from cornhill.model.fix import FixRecord
 from cornhill.model.message import Message
 from cornhill.model.reporting import fill_report, order_report
-from cornhill.model.streams import BalanceMessage, FillMessage, OrderMessage, PhaseMessage
+from cornhill.model.streams import (
+    BalanceMessage,
+    FillMessage,
+    OrderMessage,
+    PhaseMessage,
+    PositionMessage,
+)
 from cornhill.model.terms import Side
-from cornhill.venue import queries
+from cornhill.venue import margin_queries, queries
+from cornhill.venue.alerts import Alerts
 from cornhill.venue.recovery import Published
 from cornhill.wire.fix.members import Members
 from cornhill.wire.fix.reporter import Reporter
@@ -35,11 +45,15 @@ class Publisher:
         self.state = state
         orders = queries.all_working_orders(state)
         self.market_data = MarketData(state.markets, orders, published.positions)
-        self.members = Members(published.fix, partial(queries.working_orders, state))
-        self.reporter = Reporter(self.members, state.markets)
+        self.restore_sessions(published.fix)
         self.followers: dict[str, list[Listener]] = {}  # by symbol
-        self.listeners: dict[str, Listener] = {}  # by account
-        self.observers: list[Callable[[Event], None]] = []  # of the events that are not messages
+        self.attendants: dict[str, list[Listener]] = {}  # by account
+        self.listeners: dict[str, Listener] = {}  # the same, each account's as one
+        self.narrator = Narrator(state.markets.__getitem__, state.assets.__getitem__)
+        self.alerts = Alerts(state, self.narrator)
+        # Of the events that are not messages.
+        self.observers: list[Callable[[Event], None]] = [self.alerts.observe]
+        self.refreshers: list[Callable[[], None]] = []  # called a few times a second, if busy
         self.resynchronisers: list[Callable[[], None]] = []
         self.errors = 0
         self.indicative: dict[str, tuple[int, str | None]] = {}  # with its sequence, by symbol
@@ -55,10 +69,17 @@ class Publisher:
                 if not isinstance(event, Message):
                     for observe in self.observers:
                         observe(event)
+                elif isinstance(event, Payment) and event.payer == DEBT:
+                    self.alerts.observe(event)
         except Exception:
             self.errors += 1
             log.exception("publishing failed: subscribers must resynchronise")
             self._resynchronise()
+
+    def restore_sessions(self, records: list[FixRecord]) -> None:
+        """Start every FIX session afresh from these records. None may be logged on."""
+        self.members = Members(records, partial(queries.working_orders, self.state))
+        self.reporter = Reporter(self.members, self.state.markets)
 
     def take_records(self) -> list[object]:
         """What must commit with the commands since it was last called."""
@@ -74,10 +95,20 @@ class Publisher:
         followers = self.followers.get(symbol, [])
         self._set_followers(symbol, [each for each in followers if each != listener])
 
+    def attend(self, account: str, listener: Listener) -> None:
+        """Hear an account's private messages, until `unattend`."""
+        self._set_attendants(account, [*self.attendants.get(account, []), listener])
+
+    def unattend(self, account: str, listener: Listener) -> None:
+        attendants = self.attendants.get(account, [])
+        self._set_attendants(account, [each for each in attendants if each != listener])
+
     def indicate(self) -> None:
         for symbol, feed in self.market_data.feeds.items():
             if feed.listener is not None:
                 self.announce_phase(symbol)
+        for refresh in self.refreshers:
+            refresh()
 
     def announce_phase(self, symbol: str) -> PhaseMessage:
         """A market's phase and indicative price, which its subscribers hear if either is news."""
@@ -98,11 +129,19 @@ class Publisher:
         feed = self.market_data.feeds[symbol]
         feed.listener = partial(_tell_all, followers) if followers else None
 
+    def _set_attendants(self, account: str, attendants: list[Listener]) -> None:
+        self.attendants[account] = attendants
+        is_alone = len(attendants) == 1
+        self.listeners[account] = attendants[0] if is_alone else partial(_tell_all, attendants)
+        if not attendants:
+            del self.attendants[account], self.listeners[account]
+
     def _tell_accounts(self, events: list[Event]) -> None:
-        """An account hears its fills, then its orders, then the balances that they changed."""
+        """An account hears its fills, its orders, margin news, positions and then balances."""
         state, listeners = self.state, self.listeners
         sequence = state.step.sequence
         purses: dict[tuple[str, str], None] = {}
+        others: list[Event] = []
         for event in events:
             if isinstance(event, Trade):
                 self._tell_fill(event, event.taker_account, is_maker=False)
@@ -111,16 +150,50 @@ class Publisher:
             if isinstance(event, Order) and event.terms.account in listeners:
                 account, market = event.terms.account, state.markets[event.terms.symbol]
                 listeners[account](OrderMessage(sequence, order_report(event, market)))
-                purses[account, market.quote if event.terms.side is Side.BUY else market.base] = (
-                    None
-                )
-            elif isinstance(event, Balance) and event.account in listeners:
-                purses[event.account, event.asset] = None
+                is_in_quote = market.is_contract or event.terms.side is Side.BUY
+                purses[account, market.quote if is_in_quote else market.base] = None
+            elif isinstance(event, Balance):
+                account = event.account
+                if ":" in account:  # an isolated position's
+                    account = account_of(account)
+                    others.append(event)
+                if account in listeners:
+                    purses[account, event.asset] = None
+            elif not isinstance(event, (Order, Trade, Spent)):
+                others.append(event)
+        if others:
+            self._tell_margin(others)
+            self._tell_positions(others)
         for account, asset in purses:
             balance = queries.balance(state, account, asset)
             listeners[account](
                 BalanceMessage(sequence, asset, balance.total, balance.held, balance.credit)
             )
+
+    def _tell_margin(self, events: list[Event]) -> None:
+        step, listeners = self.state.step, self.listeners
+        for event in events:
+            is_heard = any(account in listeners for account in accounts_in(event))
+            if is_heard or isinstance(event, FundingRound):
+                for news in self.narrator.tell(event, step.sequence, step.time_ns):
+                    if news.message is not None and news.account in listeners:
+                        listeners[news.account](news.message)
+
+    def _tell_positions(self, events: list[Event]) -> None:
+        state, listeners = self.state, self.listeners
+        changed: dict[tuple[str, str], Position | None] = {}
+        for event in events:
+            if isinstance(event, Position) and event.account in listeners:
+                changed[event.account, event.symbol] = event
+            elif isinstance(event, Balance) and account_of(event.account) in listeners:
+                account, symbol = account_of(event.account), isolated_symbol(event.account) or ""
+                if account in state.clearing.contracts[symbol].holders:
+                    changed.setdefault((account, symbol), None)
+        for (account, symbol), record in changed.items():
+            report = margin_queries.position_in(state, account, symbol)
+            if record is not None:  # the core has already forgotten a closed one
+                report.realized = state.markets[symbol].quote_unit.text(record.realized)
+            listeners[account](PositionMessage(state.step.sequence, report))
 
     def _tell_fill(self, trade: Trade, account: str, is_maker: bool) -> None:
         listener = self.listeners.get(account)

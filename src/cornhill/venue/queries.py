@@ -6,6 +6,7 @@ from itertools import dropwhile
 from cornhill.core.admission import decide
 from cornhill.core.book.auction import auction_pips
 from cornhill.core.book.ladder import Ladder
+from cornhill.core.book.working import Working
 from cornhill.core.risk.credit import Usage
 from cornhill.core.state import State
 from cornhill.model.commands import Define
@@ -104,7 +105,25 @@ def check(state: State, terms: Place, time_ns: int) -> Decision:
     if isinstance(decision, Unchanged):
         original = decision.order
         return Decision(original=order_report(original, state.markets[original.terms.symbol]))
-    return Decision()
+    return _estimate(state, decision)
+
+
+def _estimate(state: State, working: Working) -> Decision:
+    """A market order is never measured on the book, which would give away what is hidden there."""
+    order, book, holding = working.order, working.seat.book, working.seat.holding
+    market, shape = book.market, order.terms.shape
+    trigger_pips = 0 if shape is None else shape.trigger_pips
+    usual_pips = book.reference_pips if holding is None else holding.contract.mark_pips
+    value = market.lot_value(order.price_pips or trigger_pips or usual_pips) * order.quantity_lots
+    if not value:
+        return Decision()
+    return Decision(
+        cost=market.quote_unit.text(value),
+        fee=market.quote_unit.text(market.taker_fee.rounded_up(value)),
+        margin=None
+        if holding is None
+        else margin_queries.margin_with(state, holding, order, value),
+    )
 
 
 def indicative_price(state: State, symbol: str) -> str | None:

@@ -19,11 +19,11 @@ from cornhill.venue import queries
 
 routes = Routes()
 
-AccountId = Annotated[str, Meta(pattern=r"^(0|[1-9][0-9]{0,18}|fees)" + END)]
+AccountId = Annotated[str, Meta(pattern=r"^(0|[1-9][0-9]{0,18}|fees|insurance|debt)" + END)]
 
 
 class TransferRequest(Fields, kw_only=True):
-    """A negative amount withdraws. Fees collect in the account `fees`."""
+    """A negative amount withdraws. The venue's accounts are `fees`, `insurance` and `debt`."""
 
     id: Text
     account: AccountId | Annotated[int, Meta(ge=0, le=2**63 - 1)]

@@ -1,23 +1,24 @@
 """Indices: their definitions for operators, and their values for everyone."""
 
-from datetime import datetime
 from decimal import Decimal
 
 from msgspec import Struct, structs
 
 from cornhill.feeds.reports import IndexLevel, index_level
-from cornhill.gateway.rest.routing import Call, Fields, Items, Paging, PagingByName, Routes, items
+from cornhill.gateway.rest.routing import Call, Fields, Items, PagingByName, Period, Routes, items
 from cornhill.model.codes import Code
 from cornhill.model.commanding import fine_units
 from cornhill.model.commands import Define, SetIndexValue
 from cornhill.model.contracts import FINE
+from cornhill.model.margin_reports import SettlementReport, settlement_report
 from cornhill.model.numbers import plain
 from cornhill.model.policies import Action
 from cornhill.model.records import Divisor
 from cornhill.model.refusals import refusal
 from cornhill.model.sources import Index
-from cornhill.model.times import to_ns, to_text
+from cornhill.model.times import to_text
 from cornhill.store.queries import IndexValuesOf
+from cornhill.venue import contract_queries
 
 routes = Routes()
 
@@ -31,13 +32,6 @@ class IndexReport(Index, frozen=True, kw_only=True):
 
 class ValueRequest(Fields, kw_only=True):
     value: Decimal
-
-
-class ValueQuery(Paging, kw_only=True):
-    """Both ends are included."""
-
-    start: datetime | None = None
-    end: datetime | None = None
 
 
 class PastValue(Struct):
@@ -58,14 +52,21 @@ def get_index_level(call: Call, name: str) -> IndexLevel:
 
 
 @routes.add("GET", "/v1/indices/{name}/values", Action.MARKETS_READ)
-async def list_index_values(call: Call, name: str, query: ValueQuery) -> Items[PastValue]:
+async def list_index_values(call: Call, name: str, query: Period) -> Items[PastValue]:
     """Every value that was published under this name, even if the index has been removed."""
-    start_ns = None if query.start is None else to_ns(query.start, "start")
-    end_ns = None if query.end is None else to_ns(query.end, "end")
-    page = await call.venue.ask(IndexValuesOf(name, start_ns, end_ns, **query.cursor()))
+    page = await call.venue.ask(IndexValuesOf(name, *query.span_ns(), **query.cursor()))
     if not page.items:
         _index(call, name)
     return items(page, lambda past: PastValue(to_text(past[0]), FINE.text(past[1])))
+
+
+@routes.add("GET", "/v1/indices/{name}/settlements", Action.MARKETS_READ)
+def list_settlements(call: Call, name: str, query: PagingByName) -> Items[SettlementReport]:
+    """The settlement prices of the contracts on an index, by symbol."""
+    settled = contract_queries.settlements(call.venue.state, name)
+    if not settled:
+        _index(call, name)
+    return query.page(settled, lambda each: settlement_report(each, call.market(each.symbol)))
 
 
 @routes.add("GET", "/v1/admin/indices", Action.FEEDS_READ)

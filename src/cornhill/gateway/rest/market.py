@@ -1,17 +1,27 @@
 """Public market data."""
 
-from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, structs
 
-from cornhill.gateway.rest.routing import Call, Fields, Items, Paging, PagingByName, Routes, items
+from cornhill.gateway.rest.routing import (
+    Call,
+    Fields,
+    Items,
+    Paging,
+    PagingByName,
+    Period,
+    Routes,
+    items,
+)
+from cornhill.model.margin_reports import FundingReport
 from cornhill.model.market import Market
 from cornhill.model.policies import Action
 from cornhill.model.reporting import trade_report
 from cornhill.model.reports import BookReport, CandleReport, MarketReport, Ticker, TradeReport
-from cornhill.model.times import to_ns, to_text
-from cornhill.store.queries import Candle, CandlesOf, DayOf, Interval, TradesOf
+from cornhill.model.times import to_text
+from cornhill.store.queries import Candle, CandlesOf, DayOf, FundingOf, Interval, TradesOf, marks_of
+from cornhill.venue import contract_queries
 
 routes = Routes()
 
@@ -20,10 +30,10 @@ class BookQuery(Fields, kw_only=True):
     depth: Annotated[int, Meta(ge=1, le=1_000_000_000)] | None = None
 
 
-class CandleQuery(Paging, kw_only=True):
+class CandleQuery(Period, kw_only=True):
     interval: Interval = Interval.MINUTE
-    start: datetime | None = None
-    end: datetime | None = None
+    price: Literal["last", "mark"] = "last"
+    """Only a future or a perpetual has candles of its mark, and they have no volume."""
 
 
 @routes.add("GET", "/v1/markets", Action.MARKETS_READ)
@@ -56,18 +66,25 @@ async def list_trades(call: Call, symbol: str, query: Paging) -> Items[TradeRepo
 async def list_candles(call: Call, symbol: str, query: CandleQuery) -> Items[CandleReport]:
     """Candles from the first trade until now. One without a trade repeats the last close."""
     market = call.market(symbol)
-    start_ns = None if query.start is None else to_ns(query.start, "start")
-    end_ns = None if query.end is None else to_ns(query.end, "end")
+    series = marks_of(symbol) if query.price == "mark" else symbol
     now_ns = call.venue.now_ns()
     page = await call.venue.ask(
-        CandlesOf(symbol, query.interval, now_ns, start_ns, end_ns, **query.cursor())
+        CandlesOf(series, query.interval, now_ns, *query.span_ns(), **query.cursor())
     )
     return items(page, lambda candle: _candle_report(candle, market))
 
 
+@routes.add("GET", "/v1/markets/{symbol}/funding", Action.MARKETS_READ)
+async def list_funding(call: Call, symbol: str, query: Period) -> Items[FundingReport]:
+    """A perpetual's past funding rates."""
+    market = call.market(symbol)
+    page = await call.venue.ask(FundingOf(market.symbol, *query.span_ns(), **query.cursor()))
+    return items(page, lambda round: round)
+
+
 @routes.add("GET", "/v1/markets/{symbol}/ticker", Action.MARKETS_READ)
 async def get_ticker(call: Call, symbol: str) -> Ticker:
-    """The best prices, the last trade and the past 24 hours."""
+    """The best prices, the last trade and the past 24 hours, and a contract's mark and funding."""
     venue, market = call.venue, call.market(symbol)
     now_ns = venue.now_ns()
     top = venue.publisher.market_data.feeds[symbol].book(depth=1)
@@ -77,7 +94,10 @@ async def get_ticker(call: Call, symbol: str) -> Ticker:
     last = None if trade is None else market.pip.text(trade.price_pips)
     phase = venue.state.books[symbol].state.trading
     indicative = venue.publisher.indicative_price(symbol)
-    ticker = Ticker(symbol, to_text(now_ns), phase, indicative, bid, bid_size, ask, ask_size, last)
+    figures = structs.asdict(contract_queries.figures(venue.state, symbol, now_ns))
+    ticker = Ticker(
+        symbol, to_text(now_ns), phase, indicative, bid, bid_size, ask, ask_size, last, **figures
+    )
     if candle := await venue.ask(DayOf(symbol, now_ns)):
         day = _candle_report(candle, market)
         ticker.open, ticker.high, ticker.low = day.open, day.high, day.low
@@ -88,12 +108,14 @@ async def get_ticker(call: Call, symbol: str) -> Ticker:
 def market_report(call: Call, symbol: str) -> MarketReport:
     market, book = call.market(symbol), call.venue.state.books[symbol]
     reference, close = book.reference_pips, book.state.close_pips
+    figures = contract_queries.figures(call.venue.state, symbol, call.venue.sequencer.now_ns)
     return MarketReport(
         **structs.asdict(market.listing),
         phase=book.state.trading,
         indicative_price=call.venue.publisher.indicative_price(symbol),
         reference_price=market.pip.text(reference) if reference else None,
         previous_close=market.pip.text(close) if close else None,
+        contract=figures if market.is_contract else None,
     )
 
 

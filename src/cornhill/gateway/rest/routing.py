@@ -9,6 +9,7 @@ import inspect
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from types import UnionType
 from typing import (
     Annotated,
@@ -34,6 +35,7 @@ from cornhill.model.market import Market
 from cornhill.model.policies import Action
 from cornhill.model.refusals import refusal
 from cornhill.model.reports import Items as Items
+from cornhill.model.times import to_ns
 from cornhill.store.queries import MAX_PAGE, Page
 from cornhill.venue.venue import Venue
 
@@ -66,6 +68,17 @@ class Paging(Fields, kw_only=True):
 
     def cursor(self) -> dict[str, Any]:
         return {"after": self.after, "limit": self.limit, "newest_first": self.newest_first}
+
+
+class Period(Paging, kw_only=True):
+    """Both ends are included."""
+
+    start: datetime | None = None
+    end: datetime | None = None
+
+    def span_ns(self) -> tuple[int | None, int | None]:
+        start_ns = None if self.start is None else to_ns(self.start, "start")
+        return start_ns, None if self.end is None else to_ns(self.end, "end")
 
 
 class PagingByName(Fields, kw_only=True):

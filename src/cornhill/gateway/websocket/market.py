@@ -31,12 +31,13 @@ class Subscription(Struct, forbid_unknown_fields=True):
     symbols: Names | None = None
     quotes: Names | None = None
     indices: Names | None = None
+    contracts: Names | None = None
     id: str | int | None = None
     """Many clients number every message. It is not echoed."""
 
     def __post_init__(self) -> None:
-        if self.symbols is None and self.quotes is None and self.indices is None:
-            raise ValueError("name at least one of symbols, quotes or indices")
+        if all(each is None for each in (self.symbols, self.quotes, self.indices, self.contracts)):
+            raise ValueError("name at least one of symbols, quotes, indices or contracts")
 
 
 _read = reader(Subscription)
@@ -129,6 +130,7 @@ class MarketStream:
             *map(self._channel, dict.fromkeys(request.symbols or ())),
             *map(self._topics.quote, dict.fromkeys(request.quotes or ())),
             *map(self._topics.index, dict.fromkeys(request.indices or ())),
+            *map(self._topics.contract, dict.fromkeys(request.contracts or ())),
         ]
         if request.op == "unsubscribe":
             for channel in channels:

@@ -1,4 +1,4 @@
-"""`/v1/ws/private`: an account's orders, fills and balances as they change, and order entry."""
+"""`/v1/ws/private`: an account's orders, fills, positions, margin and balances, and order entry."""
 
 import secrets
 from collections.abc import Callable
@@ -19,9 +19,18 @@ from cornhill.model.policies import Action
 from cornhill.model.records import Audit
 from cornhill.model.refusals import Refusal, refusal
 from cornhill.model.reporting import fill_report, order_report
-from cornhill.model.streams import BalanceMessage, FillMessage, OrderMessage, Resumed
-from cornhill.store.queries import MAX_CHANGES, ChangesOf
-from cornhill.venue import queries
+from cornhill.model.streams import (
+    BalanceMessage,
+    DeleveragingMessage,
+    FillMessage,
+    MarginMessage,
+    OrderMessage,
+    PositionMessage,
+    Resumed,
+    SettlementMessage,
+)
+from cornhill.store.queries import MAX_CHANGES, Changes, ChangesOf
+from cornhill.venue import margin_queries, queries
 from cornhill.venue.venue import Venue
 
 MAX_BEHIND = 200_000
@@ -102,7 +111,6 @@ class PrivateStream:
         """While the server stops, it answers what it has begun and begins nothing more."""
         self._venue = venue
         self._desk = desk
-        self._streaming: dict[str, list[Session]] = {}  # by account
         venue.policies.watchers.append(self._check_policies)
         venue.publisher.observers.append(self._observe)
         venue.publisher.resynchronisers.append(self._resynchronise)
@@ -121,7 +129,7 @@ class PrivateStream:
         name = secrets.token_hex(8) if options.cancel_on_disconnect else ""
         self.sessions.add(session)
         if options.stream:
-            self._listen(caller.account, [*self._streaming.get(caller.account, []), session])
+            self._venue.publisher.attend(caller.account, session.outbox.send)
         try:
             after = self._venue.state.step.sequence if options.from_now else options.after
             missed = await self._missed(caller.account, after)
@@ -130,8 +138,7 @@ class PrivateStream:
             await self._serve(session, name)
         finally:
             self.sessions.discard(session)
-            others = [s for s in self._streaming.get(caller.account, []) if s is not session]
-            self._listen(caller.account, others)
+            self._venue.publisher.unattend(caller.account, session.outbox.send)
             if name:
                 self._venue.end_session(caller.account, name)
         return session.socket.response
@@ -151,30 +158,21 @@ class PrivateStream:
                 with suppress(Refusal):  # a venue that has failed closes every socket
                     await self._venue.durable()
 
-    def _listen(self, account: str, sessions: list[Session]) -> None:
-        listeners = self._venue.publisher.listeners
-        if not sessions:
-            self._streaming.pop(account, None)
-            listeners.pop(account, None)
-            return
-        self._streaming[account] = sessions
-        only = sessions[0].outbox.send
-        listeners[account] = only if len(sessions) == 1 else partial(_send_to_all, sessions)
-
     async def _missed(self, account: str, after: int | None) -> list[object]:
-        """Each fill since `after`, each changed order as it stands, and every balance."""
+        """Each fill and payment since `after`; then what has changed, or is held, as it stands."""
         if after is None:
             return []
         venue, until = self._venue, self._venue.state.step.sequence
         if after > until:
             raise refusal(Code.MALFORMED, f"sequence {after} has not happened yet")
         balances = queries.balances(venue.state, account)
+        positions = {each.symbol: each for each in margin_queries.positions(venue.state, account)}
         changes = await venue.ask(ChangesOf(account, after, until))
         if changes.is_too_many:
             detail = f"over {MAX_CHANGES} changes were missed: connect afresh and read them by HTTP"
             raise refusal(Code.TOO_LATE, detail)
         markets = venue.markets
-        history: list[FillMessage | OrderMessage] = [
+        history: list[FillMessage | OrderMessage | MarginMessage] = [
             FillMessage(f.sequence, fill_report(f.trade, f.is_maker, markets[f.trade.symbol]))
             for f in changes.fills
         ]
@@ -182,8 +180,12 @@ class PrivateStream:
             OrderMessage(order.sequence, order_report(order, markets[order.terms.symbol]))
             for order in changes.orders
         ]
+        history += changes.margin
+        for symbol in _traded(changes) & venue.state.clearing.contracts.keys() - positions.keys():
+            positions[symbol] = margin_queries.flat_position(venue.state, account, symbol)
         return [
             *sorted(history, key=lambda message: message.sequence),
+            *(PositionMessage(until, positions[symbol]) for symbol in sorted(positions)),
             *(
                 BalanceMessage(until, asset, b.total, b.held, b.credit)
                 for asset, b in balances.items()
@@ -204,6 +206,12 @@ class PrivateStream:
             session.socket.close(WSCloseCode.INTERNAL_ERROR, "connect again and resume")
 
 
-def _send_to_all(sessions: list[Session], message: object) -> None:
-    for session in sessions:
-        session.outbox.send(message)
+def _traded(changes: Changes) -> set[str]:
+    """The markets in which a position may have closed."""
+    symbols = {fill.trade.symbol for fill in changes.fills}
+    for message in changes.margin:
+        if isinstance(message, DeleveragingMessage):
+            symbols.add(message.deleveraging.symbol)
+        elif isinstance(message, SettlementMessage):
+            symbols.add(message.settlement.symbol)
+    return symbols

@@ -24,6 +24,8 @@ def upgrade() -> None:
     _orders_and_trades()
     _ledger_and_candles()
     _risk_and_audit()
+    _outside_prices()
+    _margin()
     _observations_and_deliveries()
 
 
@@ -97,6 +99,28 @@ def _risk_and_audit() -> None:
         },
     )
     create_index("audit_by_kind", "audit", "kind", "id")
+
+
+def _outside_prices() -> None:
+    create_table(
+        "index_values",
+        {"name": Word, "id": BigInteger},
+        {"time_ns": BigInteger, "value": Amount},
+        sqlite_with_rowid=False,
+    )
+    create_index("index_values_by_time", "index_values", "name", "time_ns", "id")
+    create_table("previous_days", {"symbol": Word, "id": BigInteger}, {"record": Text})
+
+
+def _margin() -> None:
+    create_table(
+        "margin_history",
+        {"account": Word, "topic": Word, "id": BigInteger},
+        {"symbol": Word, "sequence": BigInteger, "time_ns": BigInteger, "message": Text},
+    )
+    create_index("margin_history_by_topic", "margin_history", "topic", "id")
+    create_index("margin_history_by_change", "margin_history", "account", "sequence")
+    create_table("funding_rounds", {"symbol": Word, "id": BigInteger}, {"report": Text})
 
 
 def _observations_and_deliveries() -> None:
