@@ -8,7 +8,7 @@ from typing import final
 from cornhill.core.accounts import Account
 from cornhill.core.book.working import Working
 from cornhill.core.margin.supervision import watch
-from cornhill.core.restore import _restore_record
+from cornhill.core.restore import restore_record
 from cornhill.core.risk.credit import Line
 from cornhill.core.state import State
 from cornhill.model.codec import identity, is_record
@@ -44,7 +44,7 @@ class Mirror:
             elif isinstance(event, Deleted):
                 self._delete(event.kind, event.key)
             elif is_record(event):
-                _restore_record(state, event)
+                restore_record(state, event)
         self._put_orders(orders)
         for order_id in forgotten:
             account = self.oldest.pop(order_id)

@@ -59,7 +59,7 @@ class Listener:
         site = web.TCPSite(runner, host, port, backlog=1024, ssl_context=tls)
         await _bind(site, host, port)
         for gateway in self._gateways.values():
-            gateway.start(lambda: len(self._server.connections))
+            gateway.start(self._count_connections)
         try:
             scheme, name = "https" if tls else "http", f"[{host}]" if ":" in host else host
             yield f"{scheme}://{name}:{runner.addresses[0][1]}"
@@ -68,6 +68,16 @@ class Listener:
             await self._receive_bodies()
             await asyncio.gather(*(gateway.stop() for gateway in self._gateways.values()))
             await runner.cleanup()
+
+    def replace(self, gateway: Gateway) -> None:
+        """Serve an environment that has been opened again. Its old gateway has stopped."""
+        self._gateways[gateway.name.lower()] = gateway
+        self._only = self._only and gateway
+        self._named.cache_clear()
+        gateway.start(self._count_connections)
+
+    def _count_connections(self) -> int:
+        return len(self._server.connections)
 
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
         try:

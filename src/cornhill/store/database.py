@@ -16,6 +16,7 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import URL, Connection, Engine, NullPool, Table, create_engine, event
 
+from cornhill.journal.location import URL_VARIABLE, postgres_id
 from cornhill.store import SQLITE_NAME
 from cornhill.store.errors import StoreRefused
 
@@ -31,8 +32,9 @@ _PRAGMAS = [
 
 
 def open_store(directory: Path) -> Engine:
-    """The store of the environment that lives in `directory`."""
-    if url := os.environ.get("CORNHILL_DATABASE_URL"):
+    """The store of the environment that lives in `directory`. A cluster's nodes share one."""
+    shared = os.environ.get(URL_VARIABLE) if postgres_id(directory) else None
+    if url := os.environ.get("CORNHILL_DATABASE_URL") or shared:
         from cornhill.store.postgres import open_postgres  # its driver is slow to import
 
         return open_postgres(url, directory.name)

@@ -1,36 +1,18 @@
-"""Connections to PostgreSQL: each is vetted, and each transaction names its environment.
+"""Connections to PostgreSQL: each is vetted, and each transaction names its environment."""
 
-The URL may hold a password, so it goes to the driver and nowhere else: no message quotes it.
-"""
-
-import ipaddress
-import os
-import ssl
 from typing import Any
 
 import psycopg
-from psycopg.conninfo import conninfo_to_dict
 from sqlalchemy import Connection, Engine, create_engine, event
 
+from cornhill.journal.postgres.connections import Unfit, driver_options, vet
 from cornhill.store.errors import StoreRefused
 
-OLDEST_VERSION = 18
 POOL_SIZE = 2
 """The most connections of one process."""
 
-# Unless the URL says otherwise, a server that has gone silent is given up within half a minute.
-_DEFAULTS = {
-    "application_name": "cornhill",
-    "connect_timeout": 5,
-    "keepalives_idle": 10,
-    "keepalives_interval": 5,
-    "keepalives_count": 3,
-    "tcp_user_timeout": 25_000,
-}
-_BYPASSING_ROLES = """
-    SELECT rolname FROM pg_roles
-    WHERE (rolsuper OR rolbypassrls) AND pg_has_role(session_user, oid, 'MEMBER')
-"""
+# Or a leader that is cut off in mid-transaction would keep its successor from the store's cursor.
+_BOUND_LOCKS = "SET idle_in_transaction_session_timeout = '15s'"
 
 
 def open_postgres(url: str, environment: str) -> Engine:
@@ -55,60 +37,23 @@ def open_postgres(url: str, environment: str) -> Engine:
 
 def connection_options(url: str) -> dict[str, Any]:
     try:
-        given: dict[str, Any] = conninfo_to_dict(url.replace("+psycopg://", "://", 1))
-    except psycopg.Error:
-        given = {}
-    # A stray @ or / puts part of the password in a name that the driver's errors would quote.
-    if not given or "@" in given.get("host", "") + given.get("dbname", ""):
-        raise StoreRefused(
-            "CORNHILL_DATABASE_URL cannot be read: write postgresql://USER:PASSWORD@HOST/DATABASE, "
-            "with any special character percent-encoded"
-        )
-    return _DEFAULTS | given | _tls_options(given) | {"client_encoding": "UTF8"}
-
-
-def _tls_options(given: dict[str, Any]) -> dict[str, Any]:
-    address = given.get("hostaddr") or os.environ.get("PGHOSTADDR")
-    hosts = address or given.get("host") or os.environ.get("PGHOST", "")
-    is_service = "service" in given or "PGSERVICE" in os.environ  # whose file may name any host
-    is_local = not is_service and all(map(_is_local, hosts.split(",")))
-    mode = given.get("sslmode", "disable" if is_local else "verify-full")
-    if mode not in ("disable", "verify-full"):
-        raise StoreRefused(
-            "the sslmode of CORNHILL_DATABASE_URL would not verify the server: "
-            "use verify-full, or disable on a network that you trust"
-        )
-    if mode == "disable" or "sslrootcert" in given:
-        return {"sslmode": mode}
-    return {"sslmode": mode, "sslrootcert": ssl.get_default_verify_paths().cafile or "system"}
-
-
-def _is_local(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host in ("", "localhost") or host.startswith("/")
+        return driver_options(url)
+    except Unfit as unfit:
+        raise _refused(unfit) from None
 
 
 def _connect(options: dict[str, Any]) -> psycopg.Connection[Any]:
     # A plan that was prepared while a table was empty would go on scanning it.
     driver = psycopg.connect(**options, prepare_threshold=None)
-    if problem := _problem(driver):
+    try:
+        vet(driver)
+    except Unfit as unfit:
         driver.close()
-        raise StoreRefused(f"CORNHILL_DATABASE_URL {problem}")
-    driver.rollback()
+        raise _refused(unfit) from None
+    driver.execute(_BOUND_LOCKS)
+    driver.commit()
     return driver
 
 
-def _problem(driver: psycopg.Connection[Any]) -> str | None:
-    version = driver.info.server_version // 10_000
-    if version < OLDEST_VERSION:
-        return f"leads to PostgreSQL {version}: upgrade it to {OLDEST_VERSION} or newer"
-    if driver.info.parameter_status("server_encoding") != "UTF8":
-        return "names a database that cannot hold all text: create one with ENCODING 'UTF8'"
-    if driver.execute(_BYPASSING_ROLES).fetchone():
-        return (
-            "names a role that can bypass row security, and so read every environment: "
-            "use one that is NOSUPERUSER NOBYPASSRLS, and a member of no role that is not"
-        )
-    return None
+def _refused(unfit: Unfit) -> StoreRefused:
+    return StoreRefused(f"CORNHILL_DATABASE_URL {unfit}")

@@ -12,7 +12,7 @@ from queue import Empty, SimpleQueue
 
 import structlog
 
-from cornhill.journal.writer import FileJournal
+from cornhill.journal.writer import Journal
 from cornhill.model.codec import encode_batch
 from cornhill.model.codes import Code
 from cornhill.model.refusals import Refusal, refusal
@@ -39,7 +39,7 @@ class Batch:
 
 class Committer:
     def __init__(
-        self, journal: FileJournal, closing: Callable[[], Iterable[object]], monitor: Monitor
+        self, journal: Journal, closing: Callable[[], Iterable[object]], monitor: Monitor
     ) -> None:
         """`closing` gives the records that end each frame."""
         self.monitor = monitor
@@ -82,6 +82,12 @@ class Committer:
         self.batch.waiters.append(waiter)
         self._wake()
         return waiter
+
+    async def drain(self) -> None:
+        """Until nothing waits, not even what was added meanwhile. Raises as `durable` does."""
+        await self.durable()
+        while self._is_busy:
+            await self.durable()
 
     def fail(self, error: BaseException) -> None:
         """Stop for good. What was not confirmed may or may not be in the journal."""

@@ -87,13 +87,16 @@ class Feeds:
         self._marks: dict[int, asyncio.Event] = {}
         self._unanswered_seconds: int | None = None
         self._adjusted_at = 0
+        self._is_started = False
 
     def start(self) -> None:
         """No price that an earlier run left in the journal stays in force."""
+        self._is_started = True
         self._read_definition()
         self._withdraw()
 
     async def stop(self) -> None:
+        self._is_started = False
         if self._task is not None:
             self._task.cancel()
             await asyncio.wait([self._task])
@@ -101,7 +104,7 @@ class Feeds:
     def observe(self, event: Event) -> None:
         """A change of definition takes effect with its command, once however much it changes."""
         is_change = isinstance(event, Audit) and event.kind in ("feed", "index", "market")
-        if is_change and self._adjusted_at != self._state.step.sequence:
+        if is_change and self._is_started and self._adjusted_at != self._state.step.sequence:
             self._adjusted_at = self._state.step.sequence
             self._read_definition()
 

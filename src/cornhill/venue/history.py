@@ -42,12 +42,18 @@ class HistoryUnavailable(CornhillError):
     """The store is down, behind or too busy. Asking again later is safe."""
 
 
-class Question(Struct):
+class Question(Struct, tag=True):
     id: int
     sequence: int
     deadline: float
     """On the monotonic clock, which a machine's processes share."""
     query: Raw
+
+
+class Duty(Struct, tag=True):
+    """A cluster's nodes share one store. Only the leader's worker writes the journal to it."""
+
+    writes: bool
 
 
 class Reply(Struct, tag=True):
@@ -74,7 +80,7 @@ class _Asked(NamedTuple):
 
 
 class History:
-    def __init__(self, directory: Path) -> None:
+    def __init__(self, directory: Path, is_leading: bool = True) -> None:
         """Raises `CornhillError` if a setting of the outbox or of a receiver is wrong."""
         _check_prefix()
         self.sequence = 0
@@ -86,6 +92,7 @@ class History:
         """Set, and replaced, when the store next gains commands or observations."""
         self._relays = {each: Relay(each, directory) for each in Receiver if Endpoint.of(each)}
         self._directory = directory
+        self._is_leading = is_leading
         self._keeper: asyncio.Task[None] | None = None
         self._keeping = asyncio.Lock()
         self._worker: Supervisor | None = None
@@ -125,10 +132,22 @@ class History:
         if worker is not None:
             await worker.stop()
 
+    def set_leading(self, is_leading: bool) -> None:
+        """Only the leader writes the store and relays from it."""
+        if is_leading != self._is_leading:
+            self._is_leading = is_leading
+            self._tell_duty()
+            self._announce()
+            if not is_leading:
+                for relay in self._relays.values():
+                    relay.pause()
+
     def relay_lag(self, receiver: Receiver, sequence: int) -> int | None:
         """The commands up to `sequence` that its relay has yet to deal with, if it has one."""
         relay = self._relays.get(receiver)
-        return None if relay is None else max(sequence - relay.delivered.sequence, 0)
+        if relay is None or not self._is_leading:
+            return None
+        return max(sequence - relay.delivered.sequence, 0)
 
     @property
     def dead_letters(self) -> int:
@@ -167,7 +186,7 @@ class History:
     def _announce(self) -> None:
         self.news.set()
         self.news = asyncio.Event()
-        if self._worker is not None:
+        if self._worker is not None and self._is_leading:
             for relay in self._relays.values():
                 relay.wake()
 
@@ -211,8 +230,13 @@ class History:
     def _gain_worker(self) -> None:
         if self._worker is not None and not self.is_up:
             self.is_up = True
+            self._tell_duty()
             for asked in self._unanswered.values():
                 self._worker.send(asked.line)
+
+    def _tell_duty(self) -> None:
+        if self._worker is not None and self.is_up:
+            self._worker.send(to_line(Duty(self._is_leading)))
 
     def _lose_worker(self) -> None:
         self.is_up = False
@@ -222,7 +246,7 @@ class History:
         self._has_reported.set()
 
 
-def to_line(message: Question | Reply | Progress | Refusal) -> bytes:
+def to_line(message: Question | Duty | Reply | Progress | Refusal) -> bytes:
     return msgspec.json.encode(message) + b"\n"
 
 

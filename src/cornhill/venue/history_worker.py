@@ -16,13 +16,15 @@ import msgspec
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
+from cornhill.journal.location import postgres_id
 from cornhill.store import reads
 from cornhill.store.database import open_store
 from cornhill.store.deliveries import mark_for_replay
 from cornhill.store.errors import StoreMoved, StoreRefused
+from cornhill.store.outbox import stored_sequence
 from cornhill.store.projection import Projection
 from cornhill.store.queries import AnyQuery, Keep, Replay
-from cornhill.venue.history import Progress, Question, Refusal, Reply, to_line
+from cornhill.venue.history import Duty, Progress, Question, Refusal, Reply, to_line
 from cornhill.venue.workers import Inbox, one_line, work
 
 NICENESS = 5
@@ -36,7 +38,7 @@ EAGER_SECONDS = 0.002
 CHECK_SECONDS = 2.0
 """How often to make sure of the store, so that an outage is mended even while nothing happens."""
 
-_read_question = msgspec.json.Decoder(Question).decode
+_read_message = msgspec.json.Decoder(Question | Duty).decode
 _read_query = msgspec.json.Decoder(AnyQuery).decode
 
 
@@ -44,17 +46,36 @@ def main(inbox: Inbox) -> None:
     directory = Path(sys.argv[1])
     try:
         with open_store(directory).connect() as connection:
-            projection = Projection(connection, directory)
+            projection = (Onlooker if postgres_id(directory) else Projection)(connection, directory)
             _tell(Progress(projection.sequence))
             os.nice(NICENESS)  # only now, because the server's start-up has been waiting
             gc.set_threshold(100_000)  # a transaction's rows live briefly and form no cycles
-            _serve(inbox, projection, connection)
+            _serve(inbox, projection, connection, directory)
     except StoreRefused as refusal:
         _tell(Refusal(str(refusal)))
         raise
 
 
-def _serve(inbox: Inbox, projection: Projection, connection: Connection) -> None:
+class Onlooker(Projection):
+    """Follows the cursor of a store that another node writes."""
+
+    _seen = 0
+
+    @property
+    def sequence(self) -> int:
+        return max(self._seen, super().sequence)
+
+    def advance(self) -> bool:
+        with self._connection.begin():
+            self._seen = stored_sequence(self._connection)
+        return False
+
+    def check(self) -> None:
+        if stored_sequence(self._connection) < self.sequence:
+            raise self._moved()
+
+
+def _serve(inbox: Inbox, projection: Projection, connection: Connection, directory: Path) -> None:
     waiting: list[Question] = []
     checked_at = time.monotonic()
     while True:
@@ -73,16 +94,20 @@ def _serve(inbox: Inbox, projection: Projection, connection: Connection) -> None
             pause = EAGER_SECONDS
         else:
             pause = BUSY_SECONDS if projection.sequence - before > BUSY_COMMANDS else IDLE_SECONDS
-        waiting += _receive(inbox, pause)
+        for message in _receive(inbox, pause):
+            if isinstance(message, Question):
+                waiting.append(message)
+            elif message.writes == isinstance(projection, Onlooker):
+                projection = (Projection if message.writes else Onlooker)(connection, directory)
 
 
-def _receive(inbox: Inbox, timeout_seconds: float) -> list[Question]:
-    questions = []
+def _receive(inbox: Inbox, timeout_seconds: float) -> list[Question | Duty]:
+    messages = []
     with suppress(Empty):
-        questions.append(_read_question(inbox.get(timeout=timeout_seconds)))
+        messages.append(_read_message(inbox.get(timeout=timeout_seconds)))
         while True:
-            questions.append(_read_question(inbox.get_nowait()))
-    return questions
+            messages.append(_read_message(inbox.get_nowait()))
+    return messages
 
 
 def _settle(question: Question, projection: Projection, connection: Connection) -> bool:

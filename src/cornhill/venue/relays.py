@@ -126,6 +126,12 @@ class Relay:
             self._is_woken, self._has_news = True, False
             self._worker.send(b"\n")
 
+    def pause(self) -> None:
+        """End the worker, without waiting for it. The next `wake` starts another."""
+        worker, self._worker, self._is_up = self._worker, None, False
+        if worker is not None:
+            worker.cancel()
+
     async def stop(self) -> None:
         self._is_up = False
         if self._worker is not None:

@@ -44,6 +44,8 @@ class Sequencer:
         self.now_ns = engine.state.step.time_ns
         self.alarm: asyncio.TimerHandle | None = None
         self.alarm_ns = NEVER_NS
+        self.is_running = True
+        """While it is not, no command or timer runs."""
         self.followers: list[Callable[[Command, list[Event]], None]] = []
         """They hear of each submitted command but an order's, and may submit more after it."""
 
@@ -64,7 +66,7 @@ class Sequencer:
     def catch_up(self) -> int:
         """Run every timer that is due, each at its own time, and return the time."""
         now_ns = self.now_ns = max(self.clock.now_ns(), self.now_ns)
-        while (due := self.timekeeper.next(now_ns)) is not None:
+        while self.is_running and (due := self.timekeeper.next(now_ns)) is not None:
             self._run(due[0], due[1])
         return now_ns
 
@@ -72,14 +74,21 @@ class Sequencer:
         return self.engine.state.step.sequence - self.committer.sequence
 
     def set_alarm(self) -> None:
-        self.stop()
+        if self.alarm is not None:
+            self.alarm.cancel()
         self.alarm_ns = self.timekeeper.due_ns
         seconds = self.clock.seconds_until(self.alarm_ns)
-        if seconds is not None:
+        if seconds is not None and self.is_running:
             loop = asyncio.get_running_loop()
             self.alarm = loop.call_later(min(seconds, LONGEST_SLEEP_SECONDS), self._ring)
 
+    def start(self) -> None:
+        """From the journal's last time, whichever node wrote it."""
+        self.is_running, self.now_ns = True, self.engine.state.step.time_ns
+        self.timekeeper = Timekeeper(self.engine)
+
     def stop(self) -> None:
+        self.is_running = False
         if self.alarm is not None:
             self.alarm.cancel()
 
@@ -90,7 +99,7 @@ class Sequencer:
 
     def _run(self, command: Command, time_ns: int) -> list[Event]:
         committer = self.committer
-        if committer.failure.done():
+        if committer.failure.done() or not self.is_running:
             raise refusal(Code.RISK_UNAVAILABLE, "the exchange has stopped, and did nothing")
         try:
             events = self.engine.apply(command, time_ns)

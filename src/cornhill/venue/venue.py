@@ -3,7 +3,7 @@
 import asyncio
 import gc
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -17,7 +17,7 @@ from cornhill.access.policies import NOTE_KIND, Note, Policies
 from cornhill.access.tokens import Issuer
 from cornhill.core.engine import Engine
 from cornhill.journal.disk import OS_DISK, Disk
-from cornhill.journal.writer import FileJournal
+from cornhill.journal.writer import FileJournal, Journal
 from cornhill.model.codes import Code
 from cornhill.model.commands import Command, Define, EndAllSessions, EndSession
 from cornhill.model.definition import Settings
@@ -41,6 +41,7 @@ from cornhill.venue.monitor import Monitor
 from cornhill.venue.pricing_cycle import PricingCycle
 from cornhill.venue.publisher import Publisher
 from cornhill.venue.recovery import recover
+from cornhill.venue.replica import Replica
 from cornhill.venue.sequencer import Sequencer
 from cornhill.venue.snapshotter import Snapshotter
 from cornhill.venue.time_travel import TimeTravel
@@ -64,39 +65,64 @@ class Venue:
         names_differences: bool = True,
     ) -> AsyncIterator[Self]:
         """Run the environment that `seed` names, creating it under `data` if it is new."""
+        open_journal = partial(FileJournal.open, disk=disk)
+        async with (
+            cls.recovered(seed, data, open_journal, wall, names_differences) as venue,
+            venue.leading(seed),
+        ):
+            yield venue
+
+    @classmethod
+    @asynccontextmanager
+    async def recovered(
+        cls,
+        seed: Define,
+        data: Path,
+        open_journal: Callable[[Path, Callable[[], bytes]], Journal],
+        wall: Clock | None = None,
+        names_differences: bool = True,
+    ) -> AsyncIterator[Self]:
+        """The environment as its journal has it. It runs no command until it is `leading`."""
         settings = _checked(seed)
         directory = data / settings.name
         directory.mkdir(mode=0o700, parents=True, exist_ok=True)
         async with AsyncExitStack() as stack:
-            journal = FileJournal.open(directory, partial(_new_id, directory), disk)
+            journal = await asyncio.to_thread(open_journal, directory, partial(_new_id, directory))
             stack.callback(journal.close)
             for note in journal.notes:
                 log.warning(note)
             keyring = Keyring(directory, journal.id)
 
-            history = History(directory)
+            history = History(directory, is_leading=isinstance(journal, FileJournal))
             stack.push_async_callback(history.stop)
             starting = asyncio.create_task(history.start())
             stack.callback(starting.cancel)
             await asyncio.sleep(0.01)  # lets the store's worker start while we recover
             with _frozen_heap():
                 venue = cls(settings, directory, journal, keyring, history, wall or WallClock())
-            stack.push_async_callback(venue._close)
-            stack.push_async_callback(venue.feeds.stop)
+            stack.push_async_callback(venue.committer.close)
             await starting
             if names_differences:
                 venue._name_differences(seed)
-            await venue._begin(seed)
-            chores = venue.snapshotter.run, venue.time_travel.run, venue.pricing.run
-            for chore in (*chores, venue._indicate):
-                stack.callback(asyncio.create_task(chore()).cancel)
+            stack.callback(asyncio.create_task(venue._indicate()).cancel)
             yield venue
+
+    @asynccontextmanager
+    async def leading(self, seed: Define) -> AsyncIterator[None]:
+        """Run commands, and all that makes them: timers, feeds and pricing. Also the relays."""
+        async with AsyncExitStack() as stack:
+            stack.push_async_callback(self._end)
+            stack.push_async_callback(self.feeds.stop)
+            await self._begin(seed)
+            for chore in (self.snapshotter.run, self.time_travel.run, self.pricing.run):
+                stack.callback(asyncio.create_task(chore()).cancel)
+            yield
 
     def __init__(
         self,
         settings: Settings,
         directory: Path,
-        journal: FileJournal,
+        journal: Journal,
         keyring: Keyring,
         history: History,
         wall: Clock,
@@ -105,6 +131,7 @@ class Venue:
         self.name = settings.name
         self.state = engine.state
         self.markets = engine.state.markets
+        self.journal = journal
         self.keyring = keyring
         self.history = history
         self.issuer = Issuer(keyring)
@@ -122,6 +149,12 @@ class Venue:
         self.snapshotter = Snapshotter(directory, self.committer, journal.bytes_since_snapshot)
         clock = clock_for(self.state.settings or settings, self.state.step.time_ns, wall)
         self.sequencer = Sequencer(engine, clock, self.committer, self.publisher.publish)
+        self.sequencer.stop()
+        self.replica: Replica | None = None
+        if not isinstance(journal, FileJournal):
+            self.replica = Replica(self.sequencer, self.publisher, published.fix)
+        self.is_leading: Callable[[], bool] = lambda: not self.committer.failure.done()
+        """Whether it takes new sessions. In a cluster, the lease decides."""
         self.time_travel = TimeTravel(self.sequencer)
         self.pricing = PricingCycle(self.sequencer, self.time_travel)
         self.feeds = Feeds(self.name, self.sequencer, self.time_travel, history.observe)
@@ -172,6 +205,7 @@ class Venue:
                 log.warning("the journal wins over the venue file", difference=difference)
 
     async def _begin(self, seed: Define) -> None:
+        self.sequencer.start()
         if self.state.settings is None:
             self.operate(seed)
         elif queries.has_session_orders(self.state):
@@ -185,12 +219,11 @@ class Venue:
         if self.committer.failure.done():
             raise self.committer.failure.result()
 
-    async def _close(self) -> None:
+    async def _end(self) -> None:
         with suppress(Refusal):
             self.time_travel.mark_time()
-            await self.durable()
+            await self.committer.drain()
         self.sequencer.stop()
-        await self.committer.close()
 
     async def _indicate(self) -> None:
         """Publish indicative prices. Working one out reads the whole book, so not every command."""
@@ -204,7 +237,10 @@ class Venue:
             await asyncio.sleep(max(INDICATE_SECONDS, 20 * (time.monotonic() - began)))
 
     def _closing_records(self) -> list[object]:
-        return [self.state.step.counters(), *self.publisher.take_records()]
+        records = [self.state.step.counters(), *self.publisher.take_records()]
+        if self.replica is not None:
+            self.replica.note(records)
+        return records
 
     def _observe(self, event: Event) -> None:
         if isinstance(event, Audit) and event.kind in ("limit", "trader"):

@@ -65,8 +65,11 @@ class Supervisor:
         if self._input is not None and not self._input.is_closing():
             self._input.write(line)
 
-    async def stop(self) -> None:
+    def cancel(self) -> None:
         self._task.cancel()
+
+    async def stop(self) -> None:
+        self.cancel()
         await asyncio.wait([self._task])
 
     async def _supervise(self) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 
 from aiohttp import web
 
+from cornhill.gateway.cluster import Usher
 from cornhill.gateway.desk import Desk
 from cornhill.gateway.messages import encode
 from cornhill.gateway.rest.keys import TOKEN_PATH, token_problem
@@ -39,26 +40,33 @@ _REVEALING = frozenset({404, 409, 422})
 
 
 class Api:
-    def __init__(self, venue: Venue, desk: Desk, routes: list[Route]) -> None:
+    def __init__(
+        self, venue: Venue, desk: Desk, routes: list[Route], usher: Usher | None = None
+    ) -> None:
+        self._usher = usher
         self._venue = venue
         self._desk = desk
         self._router = Router(routes)
         self.is_draining = False
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
-        venue = self._venue
+        venue, usher = self._venue, self._usher
         try:
             route, arguments = self._router.find(request.method, request.rel_url.raw_path)
             call = Call(venue, self._desk, request)
             if not request.content.is_eof():
+                if usher is not None:
+                    await usher.admit(route)
                 self._admit(call, route, arguments)  # before a stranger's body is waited for
                 body = await receive_body(request)
             else:
                 body = request.content.read_nowait()
+            if usher is not None:
+                await usher.admit(route)
             self._admit(call, route, arguments)
             answer = self._run(call, route, arguments, body)
             if route.is_async:
-                answer = await answer
+                answer = await (answer if usher is None else usher.finish(route, answer))
             if route.can_stream and isinstance(answer, AsyncIterator):
                 return await self._stream(
                     call, answer, partial(self._admit, call, route, arguments)
