@@ -1,4 +1,4 @@
-// The private stream. It announces fills, and has the page read again whenever anything changes.
+// The private stream. It tells of fills and distress, and has the page read again at any change.
 // Lists are always read whole over HTTP, so a message that is missed leaves nothing wrong.
 
 import { accessToken, accountLabel } from "../lib/credentials.js";
@@ -24,8 +24,10 @@ export function watchAccount(signal) {
     TOAST_PAUSE_MS,
   );
 
-  function hear({ type, fill }) {
+  function hear({ type, fill, call, liquidation }) {
     if (type !== "heartbeat") announceChange();
+    if (call?.state === "open") toast(`Margin call: add ${call.currency}, or reduce a position.`);
+    if (liquidation?.state === "pending") toast(`${liquidation.symbol} is being liquidated.`);
     if (type !== "fill") return;
     [newest, count] = [fill, count + 1];
     tellOfFills();

@@ -1,13 +1,15 @@
-// The account's orders, fills and ledger.
+// The account's orders and fills, and everything else that has moved its money.
 
 import { words } from "../lib/format.js";
 import {
   badge,
+  gain,
   id,
   market,
   money,
   price,
   quantity,
+  rate,
   side,
   signed,
   text,
@@ -16,6 +18,7 @@ import {
 } from "../parts/columns.js";
 import { tabs } from "../parts/tabs.js";
 import { list } from "../parts/views.js";
+import { CALLS, DELEVERAGINGS, LIQUIDATIONS, OBLIGATIONS } from "./margin-lists.js";
 
 const isWorking = (order) => ["open", "waiting"].includes(order.status);
 
@@ -65,7 +68,6 @@ export const OPEN_ORDERS = {
 export const FILLS = {
   route: "GET /v1/fills",
   key: ["trade_id", "order_id"],
-  filters: ["symbol"],
   columns: [
     time("time"),
     market("symbol", "Market"),
@@ -95,11 +97,54 @@ const ledger = list({
   empty: "No money has moved yet.",
 });
 
+const funding = list({
+  route: "GET /v1/margin/funding",
+  key: ["time", "symbol"],
+  filters: ["symbol"],
+  columns: [
+    time("time"),
+    market("symbol", "Market"),
+    rate("rate"),
+    price("mark_price", "Mark"),
+    gain("amount"),
+    text("currency"),
+  ],
+  empty: "No funding has been paid.",
+});
+
+const settlements = list({
+  route: "GET /v1/margin/settlements",
+  key: ["time", "symbol", "outcome"],
+  filters: ["symbol"],
+  columns: [
+    time("time"),
+    market("symbol", "Market"),
+    word("outcome"),
+    quantity("quantity"),
+    price("price"),
+    gain("amount"),
+    text("currency"),
+  ],
+  empty: "Nothing has settled.",
+});
+
 export const history = {
   path: "history",
   title: "History",
   needs: "orders:read",
-  views: [tabs({ Orders: orders, Fills: list(FILLS), Ledger: ledger })],
+  views: [
+    tabs({
+      Orders: orders,
+      Fills: list({ ...FILLS, filters: ["symbol"] }),
+      Ledger: ledger,
+      Funding: funding,
+      Settlements: settlements,
+      Calls: list({ ...CALLS, route: "GET /v1/margin/calls" }),
+      Liquidations: list({ ...LIQUIDATIONS, route: "GET /v1/margin/liquidations" }),
+      Deleveraging: list({ ...DELEVERAGINGS, route: "GET /v1/margin/deleveragings" }),
+      Deliveries: list({ ...OBLIGATIONS, route: "GET /v1/margin/obligations" }),
+    }),
+  ],
 };
 
 /** As in "Limit, GTC, post-only". */

@@ -1,6 +1,7 @@
 // Every market at a glance, and other venues' best prices.
 
 import { call } from "../lib/api.js";
+import { loadMarkets, markets as listed } from "../lib/markets.js";
 import {
   badge,
   market,
@@ -15,17 +16,31 @@ import {
 import { list } from "../parts/views.js";
 import { dayChange } from "../trade/headline.js";
 
+/** The part of a list's declaration that pages through the markets and searches them. */
+export const MARKET_SEARCH = {
+  title: "Markets",
+  route: "GET /v1/markets",
+  key: ["symbol"],
+  filters: [{ name: "search", kind: "text" }],
+  empty: "No market matches.",
+  async read({ search = "", after = 0, limit }) {
+    await loadMarkets();
+    const matches = ({ symbol }) => symbol.toLowerCase().includes(search.toLowerCase());
+    const found = [...listed.values()].filter(matches);
+    const end = after + limit;
+    return { items: found.slice(after, end), next: end < found.length ? end : null };
+  },
+};
+
 const withTicker = async (listing) => ({
   ...listing,
   ...(await call("GET /v1/markets/{symbol}/ticker", listing)),
 });
 
 const tickers = list({
-  title: "Markets",
-  route: "GET /v1/markets",
+  ...MARKET_SEARCH,
   rows: ({ items }) => Promise.all(items.map(withTicker)),
   pauseMs: 5000,
-  key: ["symbol"],
   columns: [
     market("symbol", "Market"),
     price("last"),
@@ -37,7 +52,6 @@ const tickers = list({
     word("kind"),
     badge("phase"),
   ],
-  empty: "No market is listed.",
 });
 
 export const consolidated = list({

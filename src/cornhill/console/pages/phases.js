@@ -4,6 +4,7 @@ import { words } from "../lib/format.js";
 import { badge, market, number, price, text, time, word } from "../parts/columns.js";
 import { beside } from "../parts/panel.js";
 import { list, summary } from "../parts/views.js";
+import { MARKET_SEARCH } from "./markets.js";
 
 const EFFECTS = {
   open: "Any auction runs at once, and its trades are final.",
@@ -67,9 +68,7 @@ const clock = summary({
 });
 
 const listings = list({
-  title: "Markets",
-  route: "GET /v1/markets",
-  key: ["symbol"],
+  ...MARKET_SEARCH,
   columns: [
     market("symbol", "Market"),
     badge("phase"),
@@ -83,6 +82,17 @@ const listings = list({
   actions: [
     { label: "Add an asset", route: "POST /v1/admin/assets", fields: ["name", "decimals"] },
     { label: "List a market", route: "POST /v1/admin/markets", fields: LISTING, more: true },
+    {
+      label: "List options",
+      route: "POST /v1/admin/chains",
+      fields: [
+        ...["index", "quote", "tick", "step", "volatility", "style"],
+        { name: "expiries", hint: '["2027-03-26T08:00:00Z"]' },
+        { name: "strikes", hint: '["50000", "60000"]' },
+      ],
+      more: true,
+      says: ({ items }) => `Options listed: ${items.length}.`,
+    },
   ],
   rowActions: [
     {

@@ -31,7 +31,10 @@ const switchTo = (label, mode) => ({
 const sets = list({
   title: "Policy sets",
   route: `GET ${SETS}`,
-  columns: [text("id", "Set"), badge("mode")],
+  columns: [
+    text("id", "Set"),
+    badge((set) => (set.mode === "enforce" ? "enforced" : set.mode), "Mode"),
+  ],
   actions: [
     {
       ...save,

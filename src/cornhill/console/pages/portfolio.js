@@ -1,8 +1,11 @@
-// What the account holds, and the limits that apply to it.
+// What the account holds, its margin, and the limits that apply to it.
 
-import { subtract } from "../lib/decimal.js";
+import { abs, sign, subtract } from "../lib/decimal.js";
+import { exact, words } from "../lib/format.js";
 import { id, money, number, share, text, word } from "../parts/columns.js";
+import { beside } from "../parts/panel.js";
 import { list, summary } from "../parts/views.js";
+import { POSITIONS, WALLETS } from "./margin-lists.js";
 
 export const BALANCES = {
   title: "Balances",
@@ -18,6 +21,71 @@ export const BALANCES = {
   ],
   empty: "Nothing has been deposited.",
 };
+
+export const OWN_POSITIONS = {
+  ...POSITIONS,
+  route: "GET /v1/positions",
+  pauseMs: 1000,
+  rowActions: [
+    {
+      label: "Move margin",
+      title: ({ symbol, isolated_cash }) => `${symbol} has ${exact(isolated_cash)} of its own`,
+      route: "POST /v1/margin/transfers",
+      when: (position) => position.isolated_cash !== null,
+      fields: [{ name: "amount", isSigned: true, hint: "Negative to take it back" }],
+    },
+    {
+      label: "Close",
+      route: "POST /v1/orders",
+      given: ({ symbol, quantity }) => ({
+        symbol,
+        side: sign(quantity) > 0 ? "sell" : "buy",
+        quantity: abs(quantity),
+        type: "market",
+        reduce_only: true,
+      }),
+      asks: (order) => `${words(order.side)} ${order.quantity} ${order.symbol} at the market?`,
+      says: ({ order }) => `Closed ${order.filled} of ${order.quantity} ${order.symbol}.`,
+    },
+  ],
+};
+
+export const OWN_WALLETS = {
+  ...WALLETS,
+  route: "GET /v1/account",
+  rows: (account) => account.margin,
+  rowActions: [
+    {
+      label: "Acknowledge the call",
+      route: "POST /v1/margin/calls/{id}/acknowledge",
+      when: (wallet) => wallet.call?.state === "open",
+      given: (wallet) => wallet.call,
+    },
+  ],
+};
+
+const terms = summary({
+  title: "Margin terms",
+  route: "GET /v1/margin/terms",
+  columns: [
+    word("model"),
+    text(
+      ({ leverage }) => Object.entries(leverage).map(([symbol, times]) => `${symbol} ${times}×`),
+      "Leverage",
+    ),
+  ],
+  actions: [
+    {
+      label: "Change",
+      route: "PATCH /v1/margin/terms",
+      given: () => ({}),
+      fields: [
+        { name: "model", options: ["cross", "isolated"], hint: "As it is" },
+        { name: "leverage", hint: '{"BTC-PERP": "5"}' },
+      ],
+    },
+  ],
+});
 
 const identity = summary({
   title: "Account",
@@ -47,5 +115,5 @@ export const portfolio = {
   path: "portfolio",
   title: "Portfolio",
   needs: "account:read",
-  views: [identity, list(BALANCES), limits],
+  views: [beside(identity, terms), list(BALANCES), list(OWN_POSITIONS), list(OWN_WALLETS), limits],
 };

@@ -3,11 +3,12 @@
 import { call } from "../lib/api.js";
 import { multiply } from "../lib/decimal.js";
 import { chart } from "../parts/chart.js";
-import { either, number, text, time } from "../parts/columns.js";
+import { either, number, text, time, word } from "../parts/columns.js";
 import { beside, panel } from "../parts/panel.js";
 import { list, summary } from "../parts/views.js";
 
 const METRICS = "GET /metrics";
+const LATENCY_WINDOW_MS = 60_000;
 
 const health = summary({
   title: "Status",
@@ -52,7 +53,7 @@ const orders = list({
     [...Map.groupBy(samples(metrics, "orders_total"), (sample) => sample.kind)].map(
       ([id, counts]) => ({ id, ...Object.fromEntries(counts.map((c) => [c.outcome, c.value])) }),
     ),
-  columns: [text("id", "Kind"), number("accepted"), number("repeated"), number("rejected")],
+  columns: [word("id", "Kind"), number("accepted"), number("repeated"), number("rejected")],
 });
 
 const refusals = list({
@@ -64,11 +65,18 @@ const refusals = list({
   empty: "Nothing has been refused.",
 });
 
+/** The metric counts from the server's start, so the chart takes the difference of two readings. */
 function latency(signal) {
   const drawing = chart(signal, "Commands by latency", plotLatency);
-  const box = panel("Latency, from a command to its sync", null, drawing.node);
-  box.follow(signal, 3000, async () => {
-    await drawing.show(samples(await call(METRICS), "order_latency_seconds_bucket"));
+  const box = panel("Latency from a command to its sync, in the past minute", null, drawing.node);
+  let readings = [];
+  box.follow(signal, 2000, async () => {
+    const buckets = samples(await call(METRICS), "order_latency_seconds_bucket");
+    const isRecent = (each) => each.at > Date.now() - LATENCY_WINDOW_MS;
+    const isThisRun = (each) => each.buckets.at(-1).value <= buckets.at(-1).value;
+    readings = [...readings.filter(isRecent).filter(isThisRun), { at: Date.now(), buckets }];
+    const first = readings[0].buckets;
+    await drawing.show(buckets.map(({ le, value }, i) => ({ le, value: value - first[i].value })));
   });
   return box.node;
 }
@@ -84,7 +92,10 @@ function plotLatency(buckets, colours) {
     marker: { color: colours.accent, line: { width: 0 } },
     hovertemplate: "%{y} commands<extra></extra>",
   };
-  return { traces: [bars], layout: { bargap: 0.35, yaxis: { rangemode: "nonnegative" } } };
+  return {
+    traces: buckets.at(-1).value ? [bars] : [],
+    layout: { bargap: 0.35, yaxis: { rangemode: "nonnegative" } },
+  };
 }
 
 /** A metric's samples, each as its labels and its `value`. */

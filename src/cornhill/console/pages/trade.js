@@ -12,16 +12,17 @@ import { headline } from "../trade/headline.js";
 import { ladder } from "../trade/ladder.js";
 import { tape } from "../trade/tape.js";
 import { noTicket, ticket } from "../trade/ticket.js";
-import { BALANCES } from "./portfolio.js";
+import { BALANCES, OWN_POSITIONS, OWN_WALLETS } from "./portfolio.js";
 import { FILLS, OPEN_ORDERS } from "./history.js";
 
 const LAST_MARKET = "cornhill.market";
 
-const untitled = (spec) => list({ ...spec, title: "", filters: undefined });
 const blotter = tabs({
-  "Open orders": untitled(OPEN_ORDERS),
-  Fills: untitled(FILLS),
-  Balances: untitled(BALANCES),
+  "Open orders": list(OPEN_ORDERS),
+  Positions: list(OWN_POSITIONS),
+  Fills: list(FILLS),
+  Balances: list(BALANCES),
+  Margin: list(OWN_WALLETS),
 });
 
 export const trade = { path: "trade", title: "Trade", needs: "markets:read", views: [desk] };
@@ -41,7 +42,7 @@ function panels(signal, symbol) {
     return h("p.empty", symbol ? `There is no market ${symbol}.` : "No market is listed.");
   sessionStorage.setItem(LAST_MARKET, market.symbol);
   const feed = new Feed(signal, market.symbol);
-  const order = may("orders:write") ? ticket(signal, market, feed) : noTicket();
+  const order = may("orders:write") ? ticket(signal, market) : noTicket();
   const charts = tabs({ Price: candleChart(market.symbol), Depth: depthChart(feed) });
   return [
     headline(signal, market),
@@ -54,7 +55,5 @@ function panels(signal, symbol) {
 }
 
 function usualMarket() {
-  const listed = [...markets.values()];
-  const last = markets.get(sessionStorage.getItem(LAST_MARKET));
-  return last ?? listed.find((market) => market.kind === "spot") ?? listed[0];
+  return markets.get(sessionStorage.getItem(LAST_MARKET)) ?? markets.values().next().value;
 }

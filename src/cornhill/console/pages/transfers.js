@@ -10,7 +10,7 @@ const transfer = {
   label: "Deposit or withdraw",
   route: "POST /v1/admin/transfers",
   // The id is made when the dialog opens, so sending it again cannot move the money twice.
-  given: () => ({ id: crypto.randomUUID() }),
+  given: ({ account }) => ({ account, id: crypto.randomUUID() }),
   fields: [
     { name: "account", label: "Account ID" },
     "asset",

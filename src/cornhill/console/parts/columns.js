@@ -7,9 +7,9 @@ import * as format from "../lib/format.js";
 import { markets } from "../lib/markets.js";
 
 const TONES = {
-  good: /^(open|up|enabled|filled|met|allowed|enforce|live|settled|connected|healthy)$/,
+  good: /^(open|up|enabled|filled|met|allowed|enforced|live|settled|connected|healthy)$/,
   bad: /^(halted|down|failed|escalated|denied|suspended|silent|crossed|liquidating)$/,
-  wary: /^(pre_open|postponed|degraded|waiting|pending|submitted|shadow|called|expiring|in_gap)$/,
+  wary: /^(pre_open|postponed|degraded|waiting|pending|submitted|shadow|called|acknowledged|expiring|in_gap)$/,
 };
 
 const rounded = (shown, value) => h("span", { title: value }, shown);

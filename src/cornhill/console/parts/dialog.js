@@ -4,8 +4,8 @@ import { button, h } from "../lib/dom.js";
 
 /** Opens one. `content` is given a function that closes it. */
 export function dialog(title, content) {
-  const node = h("dialog", { ariaLabel: title }, h("h2", title));
-  node.append(...content(() => node.close()));
+  const close = () => node.close();
+  const node = h("dialog", { ariaLabel: title }, h("h2", title), content(close));
   node.addEventListener("close", () => node.remove());
   document.body.append(node);
   node.showModal();
@@ -30,6 +30,6 @@ export function confirm(title, question) {
   return promise;
 }
 
-export function tell(title, ...content) {
-  dialog(title, (close) => [...content, h("footer", button("Close", close))]);
+export function tell(title, content) {
+  dialog(title, (close) => [content, h("footer", button("Close", close))]);
 }

@@ -61,9 +61,9 @@ function flag({ name, fallback }) {
   return { node, read: () => node.checked, write: (value) => (node.checked = value ?? fallback) };
 }
 
-function choice({ name, options, isRequired, fallback, spell = spelled }) {
+function choice({ name, options, isRequired, fallback, hint = "", spell = spelled }) {
   const values = fallback == null ? [undefined, ...options] : options;
-  const items = values.map((value) => new Option(value === undefined ? "" : spell(value), value));
+  const items = values.map((value) => new Option(value === undefined ? hint : spell(value), value));
   const node = h("select", { name, required: isRequired }, items);
   const write = (value) => (node.selectedIndex = Math.max(values.indexOf(value ?? fallback), 0));
   return { node, read: () => values[node.selectedIndex], write };

@@ -1,4 +1,4 @@
-// Views that take turns in one place. Only the chosen one reads anything.
+// Panels that take turns in one place. Only the chosen one reads anything.
 
 import { fill, h } from "../lib/dom.js";
 import { form } from "./form.js";
@@ -8,15 +8,22 @@ export const tabs = (views) => (signal, argument) => {
   const options = Object.keys(views);
   const name = `tab-${options[0]}`;
   const choice = form([{ name, label: "View", kind: "buttons", options }], { [name]: options[0] });
-  const place = h(".tab");
+  const bar = h(".tab-bar", choice.node);
+  const node = h(".tabs");
   let turn;
 
   function open() {
     turn?.abort();
     turn = new AbortController();
-    fill(place, views[choice.read()[name]](AbortSignal.any([signal, turn.signal]), argument));
+    const view = views[choice.read()[name]](AbortSignal.any([signal, turn.signal]), argument);
+    fill(node, view ?? h(".panel", h("header"), h("p.empty", "You may not see this.")));
+    node.querySelector("header").prepend(bar);
   }
 
+  bar.onchange = ({ target }) => {
+    open();
+    target.focus();
+  };
   open();
-  return h(".tabs", h(".tab-bar", { onchange: open }, choice.node), place);
+  return node;
 };

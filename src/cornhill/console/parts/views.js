@@ -34,6 +34,7 @@ export const summary = (spec) => (signal, argument) => {
  *
  *   key         the fields that tell rows apart; by default `id`
  *   rows        (answer) => the rows, if they are not its `items`
+ *   read        (query) => the answer, in place of just calling the route
  *   filters     fields of the route's query
  *   rowActions  buttons on each row
  *   empty       what to say when there are no rows
@@ -47,14 +48,16 @@ export const list = (spec) => (signal, argument) => {
   const rows = table(columns, key, spec.empty ?? "None.");
   const filters = form(fieldsOf(spec.route, spec.filters ?? []), query);
   const pages = pager(() => refresh());
-  const tools = permitted(spec.actions).map((action) => actionButton(action, () => query));
-  const filtering = spec.filters && h(".filters", { onchange: pages.rewind }, filters.node);
+  const chosen = () => ({ ...query, ...filters.read() });
+  const tools = permitted(spec.actions).map((action) => actionButton(action, chosen));
+  const filtering = spec.filters && h(".filters", { oninput: pages.rewind }, filters.node);
   const box = panel(spec.title, [filtering, tools], rows.node, pages.node);
 
-  const wanted = () => ({ ...query, ...filters.read(), after: pages.cursor() });
+  const read = spec.read ?? ((values) => call(spec.route, values));
+  const wanted = () => ({ ...chosen(), after: pages.cursor() });
   const refresh = box.follow(signal, spec.pauseMs ?? PAUSE_MS, async () => {
     const asked = wanted();
-    const answer = await call(spec.route, { limit: PAGE_ROWS, newest_first: true, ...asked });
+    const answer = await read({ limit: PAGE_ROWS, newest_first: true, ...asked });
     const found = await (spec.rows?.(answer) ?? answer.items);
     if (JSON.stringify(asked) !== JSON.stringify(wanted())) return; // the user has moved on
     rows.show(found);

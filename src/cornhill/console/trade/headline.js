@@ -2,9 +2,9 @@
 
 import { call } from "../lib/api.js";
 import { address, h } from "../lib/dom.js";
-import { change, words } from "../lib/format.js";
+import { change, clock, words } from "../lib/format.js";
 import { markets } from "../lib/markets.js";
-import { badge, money, move, price, quantity } from "../parts/columns.js";
+import { badge, kind, move, price, quantity, rate } from "../parts/columns.js";
 import { panel } from "../parts/panel.js";
 import { figures } from "../parts/table.js";
 
@@ -14,10 +14,15 @@ export function headline(signal, market) {
   const shown = figures([
     price("last"),
     dayChange,
+    price("mark_price", "Mark"),
+    price("index_price", "Index"),
+    rate("funding_rate", "Funding"),
+    kind("", clock)("next_funding_at", "Next funding"),
+    quantity("open_interest"),
+    price("settlement_price", "Settled at"),
     price("high", "24 h high"),
     price("low", "24 h low"),
     quantity("volume", "24 h volume"),
-    money("value", `24 h value, ${market.quote}`),
     badge("phase"),
     price("indicative_price", "Auction price"),
   ]);

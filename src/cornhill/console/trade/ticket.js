@@ -17,7 +17,7 @@ import { RARE, SHAPES } from "./shapes.js";
 const PLACE = "POST /v1/orders";
 const SIDE_KEYS = { b: "buy", s: "sell" };
 
-export function ticket(signal, market, feed) {
+export function ticket(signal, market) {
   const shapes = Object.keys(SHAPES).filter((name) =>
     market.order_types.includes(SHAPES[name].needs),
   );
@@ -29,7 +29,7 @@ export function ticket(signal, market, feed) {
     { side: "buy", shape: shapes[0] },
   );
   const [termsPlace, outcome, send] = [h("div"), h(".outcome", { role: "status" }), h("button")];
-  const ahead = estimate(signal, market, feed, () => (isComplete() ? order() : null));
+  const ahead = estimate(signal, market, () => (isComplete() ? order() : null));
   const node = submitting(place, choice.node, termsPlace, ahead.node, send, outcome);
   let terms;
   /** An order whose fate is unknown. Sent again unchanged, it keeps its id and cannot be doubled. */
@@ -107,7 +107,7 @@ function ticketPanel(content) {
 function termsForm(market, shape, values) {
   const wanted = [...SHAPES[shape].fields, ...(isContract(market) ? ["reduce_only"] : [])];
   const fields = fieldsOf(PLACE, wanted);
-  fields.find(({ name }) => name === "quantity").hint = `In steps of ${market.step}`;
+  fields.find(({ name }) => name === "quantity").hint = `Step ${market.step}`;
   return form(fields, values, fieldsOf(PLACE, RARE));
 }
 
