@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from enum import StrEnum
 from importlib import resources
 from pathlib import Path
 from typing import Annotated, Any
@@ -86,6 +87,9 @@ def serve(
     fix_port: Annotated[
         int | None, typer.Option(min=0, max=65535, help="Also accept FIX 4.4.", metavar="N")
     ] = None,
+    advertise: Annotated[
+        str | None, _setting("advertise", "URL", "In a cluster, where clients reach this node.")
+    ] = None,
     behind_proxy: Annotated[
         bool, _setting("behind-proxy", None, "A proxy in front supplies TLS.")
     ] = False,
@@ -121,6 +125,7 @@ def serve(
         host=host,
         port=port,
         fix_port=fix_port,
+        advertise=advertise and advertise.removesuffix("/"),
         behind_proxy=behind_proxy,
         tls=server_context(tls_cert, tls_key, tls_client_ca, tls_require_client),
         origins=allow_origin or [],
@@ -225,6 +230,40 @@ def backup(target: Path, data: Data, environment: Environment = None) -> None:
 def restore(source: Path, data: Data, environment: Environment = None) -> None:
     """Copy the backup in SOURCE to a data directory that does not hold those environments."""
     _copy(_directories(source, environment), data)
+
+
+@app.command()
+def archive(data: Data, environment: Environment = None) -> None:
+    """Compress the journal's old segments. A server may be running."""
+    from cornhill.journal.copying import archive_journal
+
+    for directory in _directories(data, environment):
+        with _progress(directory.name, 100) as progress:
+            count = archive_journal(directory, progress)
+        print(f"{directory.name}: segments archived: {count}")
+
+
+class Place(StrEnum):
+    POSTGRES = "postgres"
+    FILES = "files"
+
+
+@app.command()
+def move(
+    to: Annotated[Place, typer.Option(help="Where it goes.")],
+    data: Data,
+    environment: Environment = None,
+) -> None:
+    """Move the journal to or from CORNHILL_JOURNAL_URL. Stop every node first."""
+    from cornhill.journal.postgres.moving import move_to_files, move_to_postgres
+    from cornhill.journal.reader import durable_sequence
+
+    for directory in _directories(data, environment):
+        with _progress(directory.name, durable_sequence(directory)) as progress:
+            sequence = (move_to_files if to is Place.FILES else move_to_postgres)(
+                directory, progress
+            )
+        print(f"{directory.name}: moved to {to}, up to sequence {sequence}")
 
 
 def _copy(directories: list[Path], target: Path) -> None:

@@ -3,14 +3,15 @@
 import asyncio
 import gc
 import os
+import re
 import signal
 import sys
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from ssl import SSLContext
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import structlog
 import uvloop
@@ -19,6 +20,7 @@ from cornhill.access.addresses import is_loopback
 from cornhill.access.oidc import OutsideIssuers
 from cornhill.access.sign_on import SignOn
 from cornhill.cli import logs
+from cornhill.cli.environments import Environment, is_clustered, leave_cluster, stopped_by
 from cornhill.gateway.cors import Origins
 from cornhill.gateway.fix.port import fix_port
 from cornhill.gateway.listener import Listener
@@ -29,8 +31,11 @@ from cornhill.model.commands import Define
 from cornhill.model.errors import CornhillError
 from cornhill.venue.venue import Venue
 
+if TYPE_CHECKING:
+    from cornhill.venue.leadership import Leadership
+
 ENVIRONMENT = "{env}"
-"""In an audience, it stands for the environment's name."""
+"""In an audience or an advertised address, it stands for the environment's name."""
 
 log = structlog.get_logger()
 
@@ -42,6 +47,7 @@ class Deployment:
     host: str
     port: int
     fix_port: int | None
+    advertise: str | None
     behind_proxy: bool
     tls: SSLContext | None
     origins: list[str]
@@ -62,61 +68,82 @@ def serve(files: list[Path], data: Path, deployment: Deployment) -> None:
             f"with the audience {deployment.audience}, one token would open every environment: "
             f"put {ENVIRONMENT} in --oidc-audience"
         )
+    if deployment.advertise and not re.fullmatch(r"https?://[\w.:{}\[\]-]+", deployment.advertise):
+        raise CornhillError("write --advertise as in https://node1.example:8400, with no path")
+    if is_clustered() and not deployment.advertise and deployment.host in ("", "0.0.0.0", "::"):
+        raise CornhillError(f"no client can be sent to {deployment.host}: give --advertise URL")
     run(_serve(_seeds(files), data, deployment))
 
 
 async def _serve(seeds: list[Define], data: Path, deployment: Deployment) -> None:
     origins = Origins(deployment.origins)
     issuers = OutsideIssuers(deployment.issuers) if deployment.issuers else None
-    async with AsyncExitStack() as stack:
-        closers = [await stack.enter_async_context(AsyncExitStack()) for _ in seeds]
-        venues = [
-            await closer.enter_async_context(Venue.open(seed, data))
-            for seed, closer in zip(seeds, closers, strict=True)
-        ]
+    sign_on = SignOn(issuers.providers if issuers else {}, deployment.client_id)
+
+    def make_gateway(venue: Venue, leadership: "Leadership | None") -> Gateway:
         if issuers is not None:
-            for venue in venues:
-                issuers.vouch_to(
-                    venue.callers, deployment.audience.replace(ENVIRONMENT, venue.name)
-                )
+            issuers.vouch_to(venue.callers, deployment.audience.replace(ENVIRONMENT, venue.name))
+        return Gateway(venue, sign_on, leadership)
+
+    led: set[str] = set()
+    environments = [Environment(seed, data, make_gateway, led) for seed in seeds]
+    async with AsyncExitStack() as stack:
+        for environment in environments:
+            stack.push_async_callback(environment.close)
+            await environment.open()
+        if issuers is not None:
             stack.callback(asyncio.create_task(issuers.follow(deployment.refresh_seconds)).cancel)
-        sign_on = SignOn(issuers.providers if issuers else {}, deployment.client_id)
-        gateways = [Gateway(venue, sign_on) for venue in venues]
-        listener = Listener(*gateways, origins=origins, issuers=issuers)
+        listener = Listener(
+            *(each.gateway for each in environments), origins=origins, issuers=issuers
+        )
+        acceptors = [each.gateway.fix for each in environments]
         if deployment.fix_port is not None:
-            acceptors = [gateway.fix for gateway in gateways]
             await stack.enter_async_context(
                 fix_port(acceptors, deployment.host, deployment.fix_port, deployment.tls)
             )
+
+        def replace(gateway: Gateway) -> None:
+            listener.replace(gateway)
+            acceptors[:] = [each.gateway.fix for each in environments]
+
         async with listener.listening(deployment.host, deployment.port, deployment.tls) as url:
             log.info(key_exchange() if deployment.tls else "TLS is off")
-            await _watch(venues, gateways, closers, url)
+            await _watch(environments, url, deployment.advertise or url, replace)
 
 
 async def _watch(
-    venues: list[Venue], gateways: list[Gateway], closers: list[AsyncExitStack], url: str
+    environments: list[Environment], url: str, advertised: str, replace: Callable[[Gateway], None]
 ) -> None:
     """An environment that fails is closed alone. The last to fail takes the process with it."""
-    stop = stop_on_signals()
+    stop, running = stop_on_signals(), set(environments)
 
-    async def watch(venue: Venue, gateway: Gateway, closer: AsyncExitStack) -> None:
+    async def watch(environment: Environment) -> None:
+        name = environment.venue.name
+        await environment.join(advertised.replace(ENVIRONMENT, name))
+        _announce(environment.venue, url)
         try:
-            await until_stopped(venue, url, stop)
-        except CornhillError as error:
-            if all(each.has_failed for each in gateways):
+            await environment.run(replace)
+        except Exception as error:
+            running.remove(environment)
+            if not running:
                 raise
-            log.error(str(error), environment=venue.name)
-            await gateway.stop()
-            try:
-                await closer.aclose()
-            except Exception:
-                log.exception("cannot close the environment", environment=venue.name)
+            log.error(str(error), environment=name)
+        await environment.gateway.stop()
+        try:
+            await environment.close()
+        except Exception:
+            log.exception("cannot close the environment", environment=name)
 
-    for outcome in await asyncio.gather(
-        *map(watch, venues, gateways, closers), return_exceptions=True
-    ):
-        if outcome is not None:
-            raise outcome
+    watching = asyncio.gather(*map(watch, environments), return_exceptions=True)
+    try:
+        await _first_of(watching, stop)
+        if watching.done():
+            raise next(error for error in watching.result() if error is not None)
+        log.info("stopping")
+        await leave_cluster(running)
+    finally:
+        watching.cancel()
+        await asyncio.wait([watching])
 
 
 def _seeds(files: list[Path]) -> list[Define]:
@@ -165,7 +192,14 @@ def stop_on_signals() -> asyncio.Event:
 
 async def until_stopped(venue: Venue, url: str, stop: asyncio.Event) -> None:
     """Raises `CornhillError` if the venue stops itself."""
-    failure = venue.committer.failure
+    _announce(venue, url)
+    await _first_of(venue.committer.failure, stop)
+    if venue.committer.failure.done():
+        raise stopped_by(venue.committer.failure.result())
+    log.info("stopping")
+
+
+def _announce(venue: Venue, url: str) -> None:
     log.info(
         f"listening on {url}",
         environment=venue.name,
@@ -173,12 +207,9 @@ async def until_stopped(venue: Venue, url: str, stop: asyncio.Event) -> None:
         build=build.VERSION,
         compiled=build.IS_COMPILED,
     )
+
+
+async def _first_of(future: asyncio.Future[Any], stop: asyncio.Event) -> None:
     stopping: asyncio.Future[Any] = asyncio.create_task(stop.wait())
-    await asyncio.wait([failure, stopping], return_when=asyncio.FIRST_COMPLETED)
+    await asyncio.wait([future, stopping], return_when=asyncio.FIRST_COMPLETED)
     stopping.cancel()
-    if failure.done():
-        error = failure.result()
-        if not isinstance(error, CornhillError):
-            log.error("a command failed, and was not stored", exc_info=error)
-        raise CornhillError(f"stopped, with everything confirmed kept: {error}")
-    log.info("stopping")
