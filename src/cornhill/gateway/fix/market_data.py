@@ -10,7 +10,7 @@ from typing import NamedTuple
 from cornhill.access.policies import Rights
 from cornhill.model.codes import Code
 from cornhill.model.policies import Action
-from cornhill.model.refusals import Refusal, problem_report, refusal
+from cornhill.model.refusals import Refusal, problem_report
 from cornhill.model.reports import PriceLevel
 from cornhill.model.streams import BookMessage, TradeMessage
 from cornhill.venue.venue import Venue
@@ -28,7 +28,6 @@ BID, OFFER, TRADE = "0", "1", "2"
 _SNAPSHOT, _UNSUBSCRIBE = "0", "2"
 _FULL_REFRESH = "0"
 _NEW, _CHANGE, _DELETE = "0", "1", "2"
-_REASONS = {Code.UNKNOWN_SYMBOL: "0", Code.QUOTA_EXCEEDED: "2", Code.FORBIDDEN: "3"}
 
 
 class View(NamedTuple):
@@ -124,13 +123,11 @@ class Subscriptions:
             return
         try:
             if request_id in self._joined:
-                raise _Unsupported("1", "this MDReqID (262) is in use")
+                raise _Rejected("1", "this MDReqID (262) is in use")
             views = self._views(request, rights, kind != _SNAPSHOT)
-        except Refusal as refused:
-            problem = refused.problem
-            reason = refused.reason if isinstance(refused, _Unsupported) else ""
-            why = field(tags.MD_REQ_REJ_REASON, _REASONS.get(problem.code, reason))
-            self._member.send("Y", f"{request_id}{why}{explanation(problem)}", now_ns)
+        except _Rejected as rejected:
+            why = f"281={rejected.reason}\x01{explanation(rejected.problem)}"
+            self._member.send("Y", request_id + why, now_ns)
             return
         for view in views:
             channel = self._channels.get(view) or Channel(self._venue, view)
@@ -152,19 +149,22 @@ class Subscriptions:
         depth, symbols = int(request.get(tags.MARKET_DEPTH) or 0), _all(request, tags.SYMBOL)
         types = frozenset(_all(request, tags.MD_ENTRY_TYPE) or [BID, OFFER, TRADE])
         if not 0 <= depth <= MAX_DEPTH:
-            raise _Unsupported("5", f"MarketDepth (264) is 0 for all, or up to {MAX_DEPTH}")
+            raise _Rejected("5", f"MarketDepth (264) is 0 for all, or up to {MAX_DEPTH}")
         if request.get(tags.AGGREGATED_BOOK) == "N":
-            raise _Unsupported("7", "books are by price level: leave out AggregatedBook (266)")
+            raise _Rejected("7", "books are by price level: leave out AggregatedBook (266)")
         if not types <= {BID, OFFER, TRADE}:
-            raise _Unsupported("8", "MDEntryType (269) is 0, 1 or 2")
+            raise _Rejected("8", "MDEntryType (269) is 0, 1 or 2")
         counts = Counter(each.view.symbol for found in self._joined.values() for each in found)
         for symbol in symbols or [""]:
             if symbol not in self._venue.markets:
-                raise refusal(Code.UNKNOWN_SYMBOL, f"there is no market {symbol[:64]}")
-            rights.require(Action.MARKETS_READ, symbol)
+                raise _Rejected("0", f"there is no market {symbol[:64]}", Code.UNKNOWN_SYMBOL)
+            try:
+                rights.require(Action.MARKETS_READ, symbol)
+            except Refusal as refused:
+                raise _Rejected("3", refused.problem.detail, refused.problem.code) from None
             if is_lasting and counts[symbol] >= MAX_PER_SYMBOL:
                 detail = f"a connection may subscribe to {symbol} {MAX_PER_SYMBOL} times at most"
-                raise refusal(Code.QUOTA_EXCEEDED, detail)
+                raise _Rejected("2", detail, Code.QUOTA_EXCEEDED)
         is_incremental = request.get(tags.MD_UPDATE_TYPE) != _FULL_REFRESH
         return [View(symbol, depth or None, types, is_incremental) for symbol in symbols]
 
@@ -182,10 +182,10 @@ class Subscriptions:
                 self._venue.publisher.unfollow(channel.view.symbol, channel.hear)
 
 
-class _Unsupported(Refusal):
-    def __init__(self, reason: str, detail: str) -> None:
+class _Rejected(Exception):
+    def __init__(self, reason: str, detail: str, code: Code = Code.MALFORMED) -> None:
         """`reason` is an MDReqRejReason."""
-        super().__init__(problem_report(Code.MALFORMED, detail))
+        self.problem = problem_report(code, detail)
         self.reason = reason
 
 

@@ -59,7 +59,8 @@ class OrderEntry:
 
         It is then for `answer`, with what `recall` finds.
         """
-        kind, order = message.type, None
+        kind = message.type
+        order: Order | None = None
         is_new = kind == "D" or kind == "s"
         if kind != "q" and (not is_new or message.get(tags.POSS_RESEND) == "Y"):
             order = self._find(message)
@@ -132,7 +133,7 @@ class OrderEntry:
         except Refusal as malformed:
             raise self._desk.unreadable(self.caller, malformed) from None
         self._require_unused(sides[0].get(tags.CL_ORD_ID))
-        other = None
+        other: Request | None = None
         self._reporter.hold()
         try:
             events = self._desk.submit_place(self.caller, request, "")
@@ -176,7 +177,8 @@ class OrderEntry:
         is_unused = self._named(name) is None and earlier is None
         if message.type == "G" and not is_unused:
             raise _duplicate(name)
-        previous, request = self._names.of(order), None
+        previous = self._names.of(order)
+        request: Request | None = None
         self._reporter.hold()
         try:
             self._submit_change(message, order)

@@ -104,7 +104,7 @@ class Reader:
 
 def encode(fields: str) -> bytes:
     """Frame the fields, which start with MsgType and each end with the delimiter."""
-    length = len(fields.encode())
+    length = len(fields) if fields.isascii() else len(fields.encode())
     framed = f"8={VERSION}\x019={length}\x01{fields}".encode()
     return framed + _TRAILERS[_checksum(framed, 0, len(framed))]
 

@@ -72,7 +72,7 @@ class Reporter:
         now_ns: int,
     ) -> None:
         account = self.members.accounts.get(order.terms.account)
-        before = None
+        before: Order | None = None
         if account is not None:
             before = account.working.pop(order.id, None)
             if order.is_working:

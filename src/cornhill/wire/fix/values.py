@@ -85,4 +85,9 @@ def _read_second(text: str) -> int | None:
 
 @lru_cache(maxsize=256)
 def _write_millisecond(milliseconds: int) -> str:
-    return to_datetime(milliseconds * _MILLISECOND_NS).strftime("%Y%m%d-%H:%M:%S.%f")[:-3]
+    return f"{_write_second(milliseconds // 1000)}.{str(1000 + milliseconds % 1000)[1:]}"
+
+
+@lru_cache(maxsize=256)
+def _write_second(seconds: int) -> str:
+    return to_datetime(seconds * SECOND_NS).strftime("%Y%m%d-%H:%M:%S")
