@@ -13,6 +13,7 @@ from msgspec import Struct, structs
 
 from cornhill.access.sign_on import SignOn
 from cornhill.gateway import console
+from cornhill.gateway.bybit.api import Bybit
 from cornhill.gateway.cluster import Elsewhere, Usher, handover_route
 from cornhill.gateway.desk import Desk
 from cornhill.gateway.fix.acceptor import Acceptor
@@ -113,6 +114,8 @@ class Gateway:
             "/v1/ws/private": self._private.handle,
             "/v1/ws/ops": self._ops.handle,
         }
+        self._bybit = Bybit(desk, self._usher)
+        self._handlers = self._streams | self._bybit.handlers()
         self.routes = [
             Route("GET", "/v1/health", NO_POLICY, self.get_health, reflects_state=False),
             Route("GET", "/v1/health/ready", NO_POLICY, self.get_readiness, reflects_state=False),
@@ -224,7 +227,7 @@ class Gateway:
             if self._usher is not None and path in self._streams and path not in self._pages:
                 is_public = path == "/v1/ws/market"
                 await (self._usher.require_current() if is_public else self._usher.require_leader())
-            return await self._streams.get(path, self._api.handle)(request)
+            return await self._handlers.get(path, self._api.handle)(request)
         except Elsewhere as elsewhere:
             return elsewhere.redirect(request)
         except Refusal as refused:
@@ -249,7 +252,7 @@ class Gateway:
             self._private.check_tokens()
             self._market.check_tokens()
             if self._leadership and self._leadership.silent_seconds > STALE_SECONDS:
-                for socket in self._sockets():
+                for socket in [*self._sockets(), *self._bybit.sockets()]:
                     socket.close(WSCloseCode.TRY_AGAIN_LATER, "this node cannot reach the journal")
             if second % HEARTBEAT_SECONDS == 0:
                 heartbeat = frame(Heartbeat(to_text(self._venue.now_ns())))
@@ -270,5 +273,5 @@ class Gateway:
         self._private.is_draining = True
         with suppress(Refusal):
             await self._venue.durable()
-        for socket in self._sockets():
+        for socket in [*self._sockets(), *self._bybit.sockets()]:
             socket.close(WSCloseCode.GOING_AWAY, reason)
