@@ -26,6 +26,7 @@ HOT = [
     "model/errors.py",
     "model/events.py",
     "model/ledger.py",
+    "model/margin_news.py",
     "model/market.py",
     "model/message.py",
     "model/numbers.py",

@@ -23,6 +23,7 @@ SUBJECTS = (
     "bybit",
     "client",
     "cluster",
+    "console",
     "itch",
     "adapters",
     "feeds",
