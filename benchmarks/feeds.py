@@ -15,7 +15,7 @@ from benchmarks.support.table import Row, figure, percentile_ms, under
 from benchmarks.support.venue import SYMBOL, definition, funded_traders, wait_for_store
 from benchmarks.support.websocket_load import connected, open_loop
 from cornhill.feeds.allowance import RECORDINGS_SETTING
-from cornhill.feeds.consolidated import Consolidated, Source
+from cornhill.feeds.books.consolidated import Consolidated, Source
 from cornhill.feeds.events import ONE, Quote
 from cornhill.wire import itch
 from tests.support.server import Server

@@ -3,8 +3,8 @@ import random
 
 import pytest
 
-from cornhill.feeds.captures import tcp_pieces
-from cornhill.feeds.pcap import UDP, packets
+from cornhill.feeds.recordings.captures import tcp_pieces
+from cornhill.feeds.recordings.packets import UDP, packets
 from cornhill.model.errors import CornhillError
 from tests.support.pcaps import ETHERNET, START_NS, pcap, pcapng, tcp, udp
 

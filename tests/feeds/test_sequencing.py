@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from cornhill.feeds.arbiter import Arbiter, Batch, Reader
+from cornhill.feeds.transport.arbiter import Arbiter, Batch, Reader
 from cornhill.model.errors import CornhillError
 from cornhill.wire import moldudp
 from tests.support.itch_days import Tape

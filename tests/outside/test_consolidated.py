@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from cornhill.feeds.consolidated import Consolidated, Source
+from cornhill.feeds.books.consolidated import Consolidated, Source
 from cornhill.feeds.events import Quote
 
 EMPTY = (0, 0)

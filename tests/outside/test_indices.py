@@ -5,7 +5,7 @@ import pytest
 
 from cornhill.feeds.decimals import from_text, to_text
 from cornhill.feeds.events import ONE
-from cornhill.feeds.indices import Calculation, Reading
+from cornhill.feeds.worker.indices import Calculation, Reading
 from cornhill.model.sources import Constituent, Index, Method
 from cornhill.model.times import SECOND_NS
 

@@ -7,10 +7,16 @@ import pytest
 import uvloop
 
 from cornhill.feeds.allowance import Allowance
-from cornhill.feeds.board import Board
 from cornhill.feeds.events import ONE, Quote, Status
-from cornhill.feeds.link import DOUBT_SECONDS, MAX_GARBLED, STALE_SECONDS, STALL_SECONDS, Link
 from cornhill.feeds.news import Quoted, Summarised
+from cornhill.feeds.worker.board import Board
+from cornhill.feeds.worker.link import (
+    DOUBT_SECONDS,
+    MAX_GARBLED,
+    STALE_SECONDS,
+    STALL_SECONDS,
+    Link,
+)
 from cornhill.model import venue_file
 from cornhill.model.errors import CornhillError
 from cornhill.model.sources import Feed

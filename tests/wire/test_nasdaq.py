@@ -6,8 +6,8 @@ from collections import Counter
 
 import pytest
 
-from cornhill.feeds.captures import tcp_pieces
-from cornhill.feeds.pcap import UDP, packets
+from cornhill.feeds.recordings.captures import tcp_pieces
+from cornhill.feeds.recordings.packets import UDP, packets
 from cornhill.model.errors import CornhillError
 from cornhill.wire import itch, moldudp
 from cornhill.wire import soupbintcp as soup

@@ -95,7 +95,7 @@ async def play(
 
     `sink.heard` is still given the recording's own times. Cancelling it stops the reading.
     """
-    from cornhill.feeds.pacing import paced  # which a summary can do without
+    from cornhill.feeds.recordings.pacing import paced  # which a summary can do without
 
     if not speed > 0:
         raise CornhillError(f"speed must be above 0, not {speed}: 1 is the pace of the recording")

@@ -12,9 +12,9 @@ import msgspec
 import uvloop
 
 from cornhill.feeds.allowance import Allowance
-from cornhill.feeds.board import Board
-from cornhill.feeds.hub import Hub
 from cornhill.feeds.news import Clear, Mark, Order, Poll, Setup
+from cornhill.feeds.worker.board import Board
+from cornhill.feeds.worker.hub import Hub
 from cornhill.venue.workers import Inbox, work
 
 NICENESS = 5

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 
 from cornhill.feeds.adapter import Adapter
 from cornhill.feeds.adapters.fix_logs import MAX_BODY_BYTES, replay
-from cornhill.feeds.addresses import Address, connect, legs
 from cornhill.feeds.books.fix_market import Market
 from cornhill.feeds.events import Sink
+from cornhill.feeds.transport.addresses import Address, connect, legs
 from cornhill.model.errors import CornhillError
 from cornhill.model.sources import Feed
 from cornhill.model.times import SECOND_NS

@@ -9,9 +9,9 @@ from typing import cast
 
 from cornhill.feeds.adapter import Recording
 from cornhill.feeds.books.fix_market import Market
-from cornhill.feeds.captures import Piece, tcp_pieces
 from cornhill.feeds.events import Sink
-from cornhill.feeds.pcap import is_capture
+from cornhill.feeds.recordings.captures import Piece, tcp_pieces
+from cornhill.feeds.recordings.pcap import is_capture
 from cornhill.model.errors import CornhillError
 from cornhill.wire.fix import tags
 from cornhill.wire.fix.codec import Garbled, Reader

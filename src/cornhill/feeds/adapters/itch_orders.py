@@ -12,7 +12,7 @@ from pathlib import Path
 from cornhill.feeds.adapter import Adapter, Recording
 from cornhill.feeds.books.itch import DayFile, ItchBooks
 from cornhill.feeds.events import Sink
-from cornhill.feeds.pcap import is_capture
+from cornhill.feeds.recordings.pcap import is_capture
 from cornhill.model.errors import CornhillError
 from cornhill.model.sources import Feed
 

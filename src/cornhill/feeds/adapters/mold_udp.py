@@ -11,12 +11,12 @@ from typing import cast
 
 from cornhill.feeds.adapter import Adapter, Recording
 from cornhill.feeds.adapters.soup_client import check_login, load_snapshot
-from cornhill.feeds.addresses import legs
-from cornhill.feeds.arbiter import Batch, Missing, Reader
 from cornhill.feeds.books.itch import ItchBooks
-from cornhill.feeds.captures import replay_datagrams
 from cornhill.feeds.events import Sink
-from cornhill.feeds.transport import Inbox, follow_datagrams
+from cornhill.feeds.recordings.captures import replay_datagrams
+from cornhill.feeds.transport.addresses import legs
+from cornhill.feeds.transport.arbiter import Batch, Missing, Reader
+from cornhill.feeds.transport.datagrams import Inbox, follow_datagrams
 from cornhill.model.errors import CornhillError
 from cornhill.model.sources import Feed, Retransmission
 from cornhill.wire import moldudp

@@ -11,15 +11,22 @@ from contextlib import aclosing
 from functools import partial
 
 from cornhill.feeds.adapter import Adapter, Recording
-from cornhill.feeds.addresses import Address, address, connect
-from cornhill.feeds.arbiter import Batch, Missing
+from cornhill.feeds.adapters.listing_reader import ListingReader, Stream
 from cornhill.feeds.books.listings import Listings
 from cornhill.feeds.books.pitch import PRICE_UNIT, Pitch
-from cornhill.feeds.captures import replay_datagrams
 from cornhill.feeds.events import Sink
-from cornhill.feeds.listing_reader import ListingReader, Stream
-from cornhill.feeds.repair import Link, Refused, ask_forever, over_tcp, reply_addresses
-from cornhill.feeds.transport import Inbox, follow_datagrams, together
+from cornhill.feeds.recordings.captures import replay_datagrams
+from cornhill.feeds.transport.addresses import Address, address, connect
+from cornhill.feeds.transport.arbiter import Batch, Missing
+from cornhill.feeds.transport.datagrams import Inbox, follow_datagrams
+from cornhill.feeds.transport.repair import (
+    Refused,
+    RepairLink,
+    ask_forever,
+    over_tcp,
+    reply_addresses,
+)
+from cornhill.feeds.transport.tasks import together
 from cornhill.model.errors import CornhillError
 from cornhill.model.sources import Feed
 from cornhill.wire import pitch as wire
@@ -105,7 +112,7 @@ def _login(feed: Feed, secret: str | None) -> bytes:
 
 
 async def _recover(
-    login: bytes, link: Link, missing: Missing, requests: asyncio.Queue[Missing], _: Inbox
+    login: bytes, link: RepairLink, missing: Missing, requests: asyncio.Queue[Missing], _: Inbox
 ) -> None:
     def request(missing: Missing) -> bytes:
         return wire.gap_request(missing.stream, missing.first, missing.length)
@@ -126,7 +133,7 @@ async def _fetch_snapshot(server: Address, login: bytes, reader: _Reader) -> Non
     snapshot.listings.is_behind = snapshot.listings.has_orders = True
     try:
         async with connect(server) as streams:
-            link = Link(*streams)
+            link = RepairLink(*streams)
             heartbeats = asyncio.create_task(link.beat(wire.HEARTBEAT))
             try:
                 async with asyncio.timeout(SNAPSHOT_SECONDS), aclosing(_messages(link)) as messages:
@@ -141,7 +148,9 @@ async def _fetch_snapshot(server: Address, login: bytes, reader: _Reader) -> Non
     reader.start_from(snapshot, sequence)
 
 
-async def _spin(link: Link, messages: AsyncIterator[bytes], snapshot: Stream, sink: Sink) -> int:
+async def _spin(
+    link: RepairLink, messages: AsyncIterator[bytes], snapshot: Stream, sink: Sink
+) -> int:
     """Apply a snapshot, and return the sequence of the last message that it includes."""
     offer = await _next_of(wire.SNAPSHOT_AVAILABLE, messages)
     await link.send(wire.snapshot_request(wire.snapshot_sequence(offer)))
@@ -154,7 +163,7 @@ async def _spin(link: Link, messages: AsyncIterator[bytes], snapshot: Stream, si
     return wire.snapshot_sequence(reply)
 
 
-async def _log_in(link: Link, login: bytes, messages: AsyncIterator[bytes]) -> None:
+async def _log_in(link: RepairLink, login: bytes, messages: AsyncIterator[bytes]) -> None:
     await link.send(login)
     status = wire.reply_status(await _next_of(wire.LOGIN_REPLY, messages))
     if status != "A":
@@ -170,7 +179,7 @@ async def _next_of(kind: int, messages: AsyncIterator[bytes]) -> bytes:
     return message
 
 
-async def _messages(link: Link) -> AsyncGenerator[bytes, None]:
+async def _messages(link: RepairLink) -> AsyncGenerator[bytes, None]:
     while True:
         packet = await link.read_framed(wire.HEADER_SIZE, wire.packet_size)
         for message in wire.Packet(packet).messages:

@@ -5,9 +5,9 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from time import time_ns
 
-from cornhill.feeds.addresses import Address, address, connect
 from cornhill.feeds.books.itch import ItchBooks
 from cornhill.feeds.events import Sink
+from cornhill.feeds.transport.addresses import Address, address, connect
 from cornhill.model.errors import CornhillError
 from cornhill.model.sources import Feed
 from cornhill.wire import soupbintcp as soup

@@ -12,11 +12,11 @@ from dataclasses import dataclass, field
 
 from cornhill.feeds.adapter import Adapter, Recording
 from cornhill.feeds.adapters.soup_client import check_login, load_snapshot, login, received
-from cornhill.feeds.addresses import Address, legs
 from cornhill.feeds.books.itch import ItchBooks
-from cornhill.feeds.captures import MOST_FLOWS, Piece, tcp_pieces
 from cornhill.feeds.events import Sink, Status
-from cornhill.feeds.transport import together
+from cornhill.feeds.recordings.captures import MOST_FLOWS, Piece, tcp_pieces
+from cornhill.feeds.transport.addresses import Address, legs
+from cornhill.feeds.transport.tasks import together
 from cornhill.model.errors import CornhillError
 from cornhill.model.sources import Feed
 from cornhill.wire import soupbintcp as soup

@@ -9,14 +9,14 @@ from contextlib import suppress
 from functools import partial
 
 from cornhill.feeds.adapter import Adapter, Recording
-from cornhill.feeds.arbiter import Batch, Missing
+from cornhill.feeds.adapters.listing_reader import ListingReader
 from cornhill.feeds.books.listings import Listings
 from cornhill.feeds.books.stamp import BOOK_CLASSES, PRICE_UNIT, Stamp
-from cornhill.feeds.captures import replay_datagrams
 from cornhill.feeds.events import Sink
-from cornhill.feeds.listing_reader import ListingReader
-from cornhill.feeds.repair import Link, Refused, over_tcp, reply_addresses
-from cornhill.feeds.transport import Inbox, follow_datagrams
+from cornhill.feeds.recordings.captures import replay_datagrams
+from cornhill.feeds.transport.arbiter import Batch, Missing
+from cornhill.feeds.transport.datagrams import Inbox, follow_datagrams
+from cornhill.feeds.transport.repair import Refused, RepairLink, over_tcp, reply_addresses
 from cornhill.model.sources import Feed
 from cornhill.wire import stamp as wire
 
@@ -73,7 +73,7 @@ class _Reader(ListingReader):
         return None
 
 
-async def _ask(link: Link, missing: Missing, _: asyncio.Queue[Missing], inbox: Inbox) -> None:
+async def _ask(link: RepairLink, missing: Missing, _: asyncio.Queue[Missing], inbox: Inbox) -> None:
     await link.send(wire.recovery_request(missing.first, missing.first + missing.length - 1))
     if wire.is_denied(await link.read(wire.REPLY_SIZE)):
         raise Refused("the retransmission server denies this host: ask the venue to admit it")

@@ -9,15 +9,22 @@ from functools import partial
 from typing import cast
 
 from cornhill.feeds.adapter import Adapter, Recording
-from cornhill.feeds.addresses import legs
-from cornhill.feeds.arbiter import Batch, Missing
+from cornhill.feeds.adapters.listing_reader import ListingReader
 from cornhill.feeds.books.listings import Listings
 from cornhill.feeds.books.quantumfeed import LEVEL_1, LEVEL_2, PRICE_UNIT, QuantumFeed
-from cornhill.feeds.captures import replay_datagrams
 from cornhill.feeds.events import Sink
-from cornhill.feeds.listing_reader import ListingReader
-from cornhill.feeds.repair import HEARTBEAT_SECONDS, Link, Refused, ask_forever, over_tcp
-from cornhill.feeds.transport import Inbox, follow_datagrams, together
+from cornhill.feeds.recordings.captures import replay_datagrams
+from cornhill.feeds.transport.addresses import legs
+from cornhill.feeds.transport.arbiter import Batch, Missing
+from cornhill.feeds.transport.datagrams import Inbox, follow_datagrams
+from cornhill.feeds.transport.repair import (
+    HEARTBEAT_SECONDS,
+    Refused,
+    RepairLink,
+    ask_forever,
+    over_tcp,
+)
+from cornhill.feeds.transport.tasks import together
 from cornhill.model.errors import CornhillError
 from cornhill.model.sources import Feed
 from cornhill.wire import xmt as wire
@@ -78,7 +85,7 @@ def _session(feed: Feed) -> int:
 async def _recover(
     session: int,
     reader: _Reader,
-    link: Link,
+    link: RepairLink,
     missing: Missing,
     requests: asyncio.Queue[Missing],
     inbox: Inbox,
@@ -110,5 +117,5 @@ async def _recover(
         raise
 
 
-async def _next_frame(link: Link) -> wire.Frame:
+async def _next_frame(link: RepairLink) -> wire.Frame:
     return wire.Frame(await link.read_framed(wire.PREFIX_SIZE, wire.frame_size))

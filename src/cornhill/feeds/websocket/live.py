@@ -11,9 +11,9 @@ from typing import Literal
 import aiohttp
 from yarl import URL
 
-from cornhill.feeds.addresses import CONNECT_SECONDS
 from cornhill.feeds.decimals import Unreadable
-from cornhill.feeds.transport import together
+from cornhill.feeds.transport.addresses import CONNECT_SECONDS
+from cornhill.feeds.transport.tasks import together
 from cornhill.feeds.websocket.dialect import (
     MAX_MESSAGE_BYTES,
     UNREADABLE,

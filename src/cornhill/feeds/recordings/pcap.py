@@ -1,20 +1,15 @@
-"""Reads the UDP or TCP packets of a pcap or pcapng file, one at a time.
+"""Reads the frames of a pcap or pcapng file, one at a time.
 
-dpkt decodes each frame. The two containers are read here, since dpkt's readers round times to a
-float, trust any length, know only the first interface and take a cut file for a whole one.
+dpkt's own readers round times to a float, trust any length, know only the first interface and
+take a cut file for a whole one.
 """
 
 import struct
 from collections.abc import Iterator
 from io import BufferedIOBase
-from typing import NamedTuple
-
-import dpkt
-import dpkt.pcapng
 
 from cornhill.model.errors import CornhillError
 
-TCP, UDP = 6, 17
 LONGEST_RECORD = 1 << 20
 
 _PCAP_MAGICS = {  # the byte order, and the nanoseconds in a unit of time
@@ -25,60 +20,22 @@ _PCAP_MAGICS = {  # the byte order, and the nanoseconds in a unit of time
 }
 _SECTION = b"\x0a\x0d\x0d\x0a"
 _INTERFACE, _ENHANCED_PACKET = 1, 6
-_LINKS = {
-    0: dpkt.loopback.Loopback,
-    1: dpkt.ethernet.Ethernet,
-    101: dpkt.ip.IP,
-    113: dpkt.sll.SLL,
-    228: dpkt.ip.IP,
-    276: dpkt.sll2.SLL2,
-}
-
-
-class Packet(NamedTuple):
-    time_ns: int
-    payload: bytes
-    flow: bytes = b""
-    """Both addresses and ports. This and the rest are for TCP."""
-    sequence: int = 0
-    is_syn: bool = False
+_TIME_RESOLUTION, _TIME_OFFSET = 9, 14
 
 
 def is_capture(start: bytes) -> bool:
     return start[:4] in (_SECTION, *_PCAP_MAGICS)
 
 
-def packets(file: BufferedIOBase, protocol: int) -> Iterator[Packet]:
-    """Frames of any other kind are passed over. Raises `CornhillError` if the file is damaged."""
+def frames(file: BufferedIOBase) -> Iterator[tuple[int, int, bytes]]:
+    """Each with its time and its link type. Raises `CornhillError` if the file is damaged."""
     magic = file.read(4)
     if not is_capture(magic):
         raise CornhillError("the file is not a pcap or pcapng capture: check the adapter")
     for time_ns, link, frame in _pcapng(file) if magic == _SECTION else _pcap(file, magic):
         if not 0 <= time_ns < 1 << 63:
             raise CornhillError("the capture is damaged: a packet has an impossible time")
-        ip = _ip(link, frame)
-        inner = getattr(ip, "data", None)
-        if protocol == UDP and isinstance(inner, dpkt.udp.UDP):
-            yield Packet(time_ns, inner.data)
-        elif protocol == TCP and isinstance(inner, dpkt.tcp.TCP):
-            flow = ip.src + ip.dst + struct.pack(">HH", inner.sport, inner.dport)
-            yield Packet(time_ns, inner.data, flow, inner.seq, bool(inner.flags & dpkt.tcp.TH_SYN))
-
-
-def _ip(link: int, frame: bytes) -> dpkt.ip.IP:
-    if link not in _LINKS:
-        raise CornhillError(
-            f"the capture has link type {link}: record Ethernet, Linux cooked or raw IP frames"
-        )
-    try:
-        layer = _LINKS[link](frame)
-    except Exception:  # dpkt's decoders raise all kinds on a damaged frame
-        return None
-    while isinstance(layer, dpkt.Packet):
-        if isinstance(layer, (dpkt.ip.IP, dpkt.ip6.IP6)):
-            return layer
-        layer = layer.data
-    return None
+        yield time_ns, link, frame
 
 
 def _pcap(file: BufferedIOBase, magic: bytes) -> Iterator[tuple[int, int, bytes]]:
@@ -115,9 +72,9 @@ def _interface(order: str, body: bytes) -> tuple[int, int, int]:
     units, offset_seconds, at = 10**6, 0, 8
     while at < len(body):
         option, length = struct.unpack_from(order + "HH", body, at)
-        if option == dpkt.pcapng.PCAPNG_OPT_IF_TSRESOL:
+        if option == _TIME_RESOLUTION:
             units = (2 if body[at + 4] & 0x80 else 10) ** (body[at + 4] & 0x7F)
-        elif option == dpkt.pcapng.PCAPNG_OPT_IF_TSOFFSET:
+        elif option == _TIME_OFFSET:
             [offset_seconds] = struct.unpack_from(order + "q", body, at + 4)
         at += 4 + length + -length % 4
     return struct.unpack_from(order + "H", body)[0], units, offset_seconds * 10**9

@@ -8,9 +8,9 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from cornhill.feeds.addresses import Address, address, connect, legs
-from cornhill.feeds.arbiter import Missing
-from cornhill.feeds.transport import Inbox, Recover
+from cornhill.feeds.transport.addresses import Address, address, connect, legs
+from cornhill.feeds.transport.arbiter import Missing
+from cornhill.feeds.transport.datagrams import Inbox, Recover
 from cornhill.model.errors import CornhillError
 from cornhill.model.sources import Feed
 
@@ -25,7 +25,7 @@ class Refused(CornhillError):
 
 
 @dataclass(frozen=True)
-class Link:
+class RepairLink:
     """An open connection to a recovery or snapshot server."""
 
     reader: asyncio.StreamReader
@@ -49,7 +49,7 @@ class Link:
             await self.send(heartbeat)
 
 
-Converse = Callable[[Link, Missing, asyncio.Queue[Missing], Inbox], Awaitable[None]]
+Converse = Callable[[RepairLink, Missing, asyncio.Queue[Missing], Inbox], Awaitable[None]]
 """Uses a new link for this request, and may go on to take more from the queue."""
 
 
@@ -63,7 +63,7 @@ def over_tcp(feed: Feed, converse: Converse) -> Recover | None:
             missing = await requests.get()
             try:
                 async with connect(server) as (reader, writer):
-                    await converse(Link(reader, writer), missing, requests, inbox)
+                    await converse(RepairLink(reader, writer), missing, requests, inbox)
             except Refused:
                 raise
             except (CornhillError, OSError, EOFError, ValueError):
@@ -73,7 +73,10 @@ def over_tcp(feed: Feed, converse: Converse) -> Recover | None:
 
 
 async def ask_forever(
-    link: Link, missing: Missing, requests: asyncio.Queue[Missing], word: Callable[[Missing], bytes]
+    link: RepairLink,
+    missing: Missing,
+    requests: asyncio.Queue[Missing],
+    word: Callable[[Missing], bytes],
 ) -> None:
     """Send `missing`, then each later request."""
     while True:

@@ -5,11 +5,11 @@ import time
 from typing import NoReturn
 
 from cornhill.feeds.allowance import Allowance
-from cornhill.feeds.board import Board
-from cornhill.feeds.following import keep_following
-from cornhill.feeds.indices import Calculation
-from cornhill.feeds.link import Link
 from cornhill.feeds.news import Computed, Plan, Setup
+from cornhill.feeds.worker.board import Board
+from cornhill.feeds.worker.following import keep_following
+from cornhill.feeds.worker.indices import Calculation
+from cornhill.feeds.worker.link import Link
 from cornhill.model.sources import Feed
 from cornhill.model.times import SECOND_NS
 

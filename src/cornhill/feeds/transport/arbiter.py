@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from cornhill.feeds.events import Sink, Status
-from cornhill.feeds.sequencing import Action, Sequencer
+from cornhill.feeds.transport.sequencing import Action, Sequencer
 from cornhill.model.errors import CornhillError
 
 MOST_STREAMS = 256

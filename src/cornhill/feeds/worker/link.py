@@ -6,11 +6,11 @@ changed. A gap or a lost connection empties them, since they may no longer be tr
 
 from collections.abc import Iterator
 
-from cornhill.feeds.board import Board
-from cornhill.feeds.consolidated import Consolidated, Source
+from cornhill.feeds.books.consolidated import Consolidated, Source
 from cornhill.feeds.events import ONE, Quote, Sink, Status
 from cornhill.feeds.news import Summarised
 from cornhill.feeds.reports import FeedHealth, FeedState
+from cornhill.feeds.worker.board import Board
 from cornhill.model.errors import CornhillError
 from cornhill.model.sources import Feed
 from cornhill.model.times import SECOND_NS

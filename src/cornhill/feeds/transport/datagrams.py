@@ -11,9 +11,10 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
-from cornhill.feeds.addresses import Address, legs, listen
-from cornhill.feeds.arbiter import MOST_STREAMS, Arbiter, Missing, Reader
 from cornhill.feeds.events import Sink
+from cornhill.feeds.transport.addresses import Address, legs, listen
+from cornhill.feeds.transport.arbiter import MOST_STREAMS, Arbiter, Missing, Reader
+from cornhill.feeds.transport.tasks import together
 from cornhill.model.errors import CornhillError
 from cornhill.model.sources import Feed
 
@@ -99,16 +100,6 @@ async def follow_datagrams(
             reader, sink, feed.buffer_cap, is_live=True, ask=ask, timeout_ns=timeout_ns
         )
         await together(_pump(inbox, arbiter, reader), recover(requests, inbox))
-
-
-async def together(*jobs: Coroutine[None, None, None]) -> None:
-    """Run the jobs until one fails, and raise its own exception."""
-    try:
-        async with asyncio.TaskGroup() as group:
-            for job in jobs:
-                group.create_task(job)
-    except ExceptionGroup as failures:
-        raise failures.exceptions[0] from None
 
 
 async def _pump(inbox: Inbox, arbiter: Arbiter, reader: Reader) -> None:

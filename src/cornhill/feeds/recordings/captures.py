@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from io import BufferedIOBase
 from typing import NamedTuple
 
-from cornhill.feeds.arbiter import Arbiter, Reader
 from cornhill.feeds.events import Sink
-from cornhill.feeds.pcap import TCP, UDP, Packet, packets
+from cornhill.feeds.recordings.packets import TCP, UDP, Packet, packets
+from cornhill.feeds.transport.arbiter import Arbiter, Reader
 from cornhill.model.errors import CornhillError
 
 BUFFER_CAP = 100_000

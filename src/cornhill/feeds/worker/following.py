@@ -7,8 +7,8 @@ import time
 
 from cornhill.feeds.adapter import adapter
 from cornhill.feeds.allowance import Allowance
-from cornhill.feeds.link import STALE_SECONDS, Link
 from cornhill.feeds.replay import play
+from cornhill.feeds.worker.link import STALE_SECONDS, Link
 from cornhill.model.errors import CornhillError
 
 FIRST_PAUSE_SECONDS = 0.25

@@ -9,9 +9,9 @@ from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from cornhill.feeds.arbiter import Batch, Reader
 from cornhill.feeds.books.listings import Listings
 from cornhill.feeds.events import Sink
+from cornhill.feeds.transport.arbiter import Batch, Reader
 from cornhill.model.errors import CornhillError
 from cornhill.model.sources import Feed
 

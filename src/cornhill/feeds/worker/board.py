@@ -9,11 +9,11 @@ from collections.abc import Callable, Hashable
 from functools import partial
 from itertools import islice
 
-from cornhill.feeds.consolidated import Consolidated, Source
+from cornhill.feeds.books.consolidated import Consolidated, Source
 from cornhill.feeds.decimals import to_text
-from cornhill.feeds.indices import Reading
 from cornhill.feeds.news import Clear, News, Quoted
 from cornhill.feeds.reports import ConsolidatedQuote, VenueQuote
+from cornhill.feeds.worker.indices import Reading
 from cornhill.model import times
 
 

@@ -1,0 +1,1 @@
+"""Packet captures, and playing any recording at its own pace."""

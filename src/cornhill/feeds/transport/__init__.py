@@ -1,0 +1,1 @@
+"""Sockets, and the A/B recovery that puts their datagrams in order."""

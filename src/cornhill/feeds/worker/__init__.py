@@ -1,0 +1,1 @@
+"""What the feed worker runs: the `hub` starts feeds, whose `link` puts quotes on the `board`."""
