@@ -84,6 +84,9 @@ def test_a_refused_transfer_is_explained_in_its_form_and_can_be_put_right(floor,
     operator.act("Apply").agree(f"Withdraw 0.00000001 BTC from account {floor.ana.id}?")
     expect(operator.row("BTC", "Balances")).to_contain_text("999.99999999")
 
+    operator.act("Deposit or withdraw", asset="ETH", amount="1234.000000000000000001").agree("ETH")
+    expect(operator.row("ETH", "Transfers").first).to_contain_text("+1,234.000000000000000001")
+
 
 def test_a_policy_is_tried_then_enforced_and_an_open_page_follows_it(floor, trader, operator):
     who = f'principal == User::"{floor.ana.name}"'

@@ -1,12 +1,19 @@
 // The public API, called as the signed-in user. A route is named as in "PUT /v1/admin/limits".
 
 import { accessToken, accountLabel, signOut } from "./credentials.js";
-import { refusal, send } from "./http.js";
+import { Refusal, refusal, send } from "./http.js";
 import { describe } from "./routes.js";
 
 /** Each of `values` goes where the route takes it: in the path, the query or the body. */
-export function call(route, values = {}, timeoutMs = undefined) {
+export async function call(route, values = {}, timeoutMs = undefined) {
   const { method, path, fields } = describe(route);
+  const missing = fields.find(({ name, place }) => place === "path" && values[name] == null);
+  if (missing)
+    throw new Refusal({
+      title: "This needs more",
+      detail: `give the ${missing.name}`,
+      status: 400,
+    });
   const given = (place) =>
     Object.fromEntries(
       fields

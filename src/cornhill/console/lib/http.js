@@ -6,7 +6,7 @@ const TIMEOUT_MS = 15_000;
 const LEADER_TRIES = 20;
 const LEADER_PAUSE_MS = 250;
 
-/** An RFC 9457 problem. Those that the page makes up itself have no `status`. */
+/** An RFC 9457 problem. It has no `status` if the venue could not be asked. */
 export class Refusal extends Error {
   constructor({ title, detail, code, status }) {
     super(title);
@@ -41,10 +41,16 @@ async function exchange(url, options, timeoutMs) {
   try {
     const response = await fetch(url, { ...options, signal: AbortSignal.timeout(timeoutMs) });
     const isJson = response.headers.get("Content-Type")?.includes("json");
-    return { response, answer: await (isJson ? response.json() : response.text()) };
+    const text = await response.text();
+    return { response, answer: isJson ? JSON.parse(text, keepDigits) : text };
   } catch {
     throw lost(options.method);
   }
+}
+
+/** An audit entry's amounts are JSON integers, which can be too long for a float. */
+function keepDigits(_, value, context) {
+  return Number.isInteger(value) && !Number.isSafeInteger(value) ? context.source : value;
 }
 
 function lost(method) {

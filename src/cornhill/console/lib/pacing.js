@@ -19,6 +19,7 @@ export function poll(signal, pauseMs, work) {
   let hurry = () => {};
   changes.addEventListener("change", () => hurry(), { signal });
   (async () => {
+    await sleep(0); // until its view is on the page, and has a size
     while (!signal.aborted) {
       const hurried = new Promise((resolve) => (hurry = resolve));
       if (!document.hidden) await work();

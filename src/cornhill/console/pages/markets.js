@@ -5,6 +5,7 @@ import { loadMarkets, markets as listed } from "../lib/markets.js";
 import {
   badge,
   market,
+  minor,
   money,
   number,
   price,
@@ -45,12 +46,14 @@ const tickers = list({
     market("symbol", "Market"),
     price("last"),
     dayChange,
-    price("bid"),
-    price("ask"),
-    quantity("volume", "24 h volume"),
-    money("value", "24 h value"),
-    word("kind"),
-    badge("phase"),
+    ...[
+      price("bid"),
+      price("ask"),
+      quantity("volume", "24 h volume"),
+      money("value", "24 h value"),
+      word("kind"),
+    ].map(minor),
+    minor(badge("phase")),
   ],
 });
 

@@ -3,9 +3,19 @@
 import { all, call } from "../lib/api.js";
 import { compare, round } from "../lib/decimal.js";
 import { address, fill, h } from "../lib/dom.js";
-import { exact, moment, percent, price } from "../lib/format.js";
+import { exact, moment, percent, price, words } from "../lib/format.js";
 import { markets } from "../lib/markets.js";
-import { kind, money, number, quantity, text, time, word, market } from "../parts/columns.js";
+import {
+  kind,
+  minor,
+  money,
+  number,
+  quantity,
+  text,
+  time,
+  word,
+  market,
+} from "../parts/columns.js";
 import { form } from "../parts/form.js";
 import { panel } from "../parts/panel.js";
 import { table } from "../parts/table.js";
@@ -34,19 +44,19 @@ function wing(right) {
       return h(`a.${tone}`, link, price(value, markets.get(symbol)));
     });
   const quotes = [
-    quote("up")(of("bid"), "Bid"),
-    quote("mark")(of("mark_price"), "Mark"),
-    quote("down")(of("ask"), "Ask"),
+    quote("up")(of("bid"), `${words(right)} bid`),
+    minor(quote("mark")(of("mark_price"), "Mark")),
+    quote("down")(of("ask"), `${words(right)} ask`),
   ];
   const details = [
     kind("number", (ratio) => percent(ratio, 1))(of("mark_volatility"), "Volatility"),
     greek(2)(of("delta"), "Delta"),
-    number(of("open_interest"), "Open"),
-  ];
+    number(of("open_interest"), "Interest"),
+  ].map(minor);
   return right === "call" ? [...details.reverse(), ...quotes] : [...quotes, ...details];
 }
 
-const STRIKE = kind("strike", (strike) => exact(strike))("strike", "Calls · Strike · Puts");
+const STRIKE = kind("strike", (strike) => exact(strike))("strike");
 
 function chain(signal) {
   const series = listedSeries();
@@ -73,7 +83,9 @@ function chain(signal) {
 function listedSeries() {
   const options = [...markets.values()].filter((each) => each.kind === "option");
   options.sort((a, b) => isClosed(a) - isClosed(b) || a.expiry.localeCompare(b.expiry));
-  return new Map(options.map((each) => [`${each.index}, ${moment(each.expiry)}`, each]));
+  return new Map(
+    options.map((each) => [`${each.index}, ${moment(each.expiry).slice(0, -3)}`, each]),
+  );
 }
 
 const isClosed = (option) => option.phase === "closed";

@@ -15,6 +15,7 @@ const health = summary({
   route: "GET /v1/admin/status",
   columns: [
     time("time", "Exchange time"),
+    either("is_leader", "leader", "follower", "This node"),
     number("sequence"),
     number("queue_room"),
     either("store_up", "up", "down", "Store"),
@@ -25,6 +26,7 @@ const health = summary({
     number("subscribers"),
     number("private_sockets"),
     number("publishing_errors"),
+    number("pricing_errors"),
     number("observations_dropped"),
   ],
   actions: [
@@ -43,6 +45,15 @@ const server = summary({
     text("build"),
     text((each) => (each.compiled ? "Compiled" : "Interpreted"), "Code"),
     number("active_connections", "Connections"),
+  ],
+  actions: [
+    {
+      label: "Hand over",
+      route: "POST /v1/admin/handover",
+      fields: [{ name: "to", kind: "text", label: "To the follower at", hint: "The least busy" }],
+      asks: () => "Pass the lead of this cluster to another node? Private sockets reconnect.",
+      says: ({ leader }) => `${leader} now leads.`,
+    },
   ],
 });
 

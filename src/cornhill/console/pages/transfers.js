@@ -1,16 +1,24 @@
 // Deposits and withdrawals, and any account's balances.
 
-import { abs, sign } from "../lib/decimal.js";
+import { call } from "../lib/api.js";
+import { abs, divide, sign } from "../lib/decimal.js";
 import { exact } from "../lib/format.js";
-import { link, prose, text, time } from "../parts/columns.js";
+import { mayCall } from "../lib/session.js";
+import { link, prose, signed, text, time } from "../parts/columns.js";
 import { list } from "../parts/views.js";
 import { BALANCES } from "./portfolio.js";
+
+const FEES = "fees";
+const DEFINITION = "GET /v1/admin/definition";
+
+/** By asset. They never change, so each is read once. */
+const decimals = new Map();
 
 const transfer = {
   label: "Deposit or withdraw",
   route: "POST /v1/admin/transfers",
   // The id is made when the dialog opens, so sending it again cannot move the money twice.
-  given: ({ account }) => ({ account, id: crypto.randomUUID() }),
+  given: ({ account }) => ({ account: account === FEES ? null : account, id: crypto.randomUUID() }),
   fields: [
     { name: "account", label: "Account ID" },
     "asset",
@@ -27,8 +35,8 @@ const transfer = {
 const balances = list({
   ...BALANCES,
   route: "GET /v1/admin/balances/{account}",
-  query: (account = "fees") => ({ account }),
-  filters: [{ name: "account", hint: "An ID, or fees" }],
+  query: (account = FEES) => ({ account }),
+  filters: [{ name: "account", hint: "An ID, fees or insurance" }],
   actions: [transfer],
   empty: "This account holds nothing.",
 });
@@ -37,15 +45,27 @@ const past = list({
   title: "Transfers",
   route: "GET /v1/admin/audit",
   query: () => ({ kind: "transfer" }),
+  rows: withAmounts,
   columns: [
     time("time"),
     prose("actor", "By"),
     link("transfers")("after.account"),
+    signed("amount"),
     text("after.asset"),
     prose("key", "Reference"),
   ],
   empty: "No money has been moved.",
 });
+
+/** The audit counts in an asset's smallest unit. */
+async function withAmounts({ items }) {
+  if (items.some(({ after }) => !decimals.has(after.asset)) && mayCall(DEFINITION)) {
+    for (const asset of (await call(DEFINITION)).assets) decimals.set(asset.name, asset.decimals);
+  }
+  const amountOf = ({ asset, amount }) =>
+    decimals.has(asset) ? divide(String(amount), `1${"0".repeat(decimals.get(asset))}`) : null;
+  return items.map((entry) => ({ ...entry, amount: amountOf(entry.after) }));
+}
 
 export const transfers = {
   path: "transfers",

@@ -48,6 +48,9 @@ export const badge = kind("", (state) => {
 export const either = (field, yes, no, label = "State") =>
   badge((row) => (row[field] ? yes : no), label);
 
+/** The same column, left out at a phone's width. */
+export const minor = (column) => ({ ...column, className: `${column.className}.minor` });
+
 /** The kind whose value is the argument of the page at `path`. */
 export function link(path) {
   return kind("", (value) => h("a", { href: address(path, value) }, value));

@@ -49,6 +49,7 @@ function newLine(columns) {
 
 function newCell(tag, column) {
   const node = h(`${tag}.${column.className}`, "\u00a0");
+  node.dataset.label = column.label;
   let shown, latest;
 
   function show(row) {

@@ -36,5 +36,5 @@ export function estimate(signal, market, draft) {
     checkSoon();
   }
 
-  return { node: h(".estimate", sums.node, verdict), update };
+  return { sums: h(".estimate", sums.node), verdict, update };
 }

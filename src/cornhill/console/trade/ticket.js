@@ -30,7 +30,7 @@ export function ticket(signal, market) {
   );
   const [termsPlace, outcome, send] = [h("div"), h(".outcome", { role: "status" }), h("button")];
   const ahead = estimate(signal, market, () => (isComplete() ? order() : null));
-  const node = submitting(place, choice.node, termsPlace, ahead.node, send, outcome);
+  const node = submitting(place, choice.node, termsPlace, ahead.sums, send, ahead.verdict, outcome);
   let terms;
   /** An order whose fate is unknown. Sent again unchanged, it keeps its id and cannot be doubled. */
   let unanswered = null;
@@ -62,6 +62,7 @@ export function ticket(signal, market) {
       if (refusal(error).code === "OutcomeUnknown") unanswered = { asText, id: client_order_id };
       fill(outcome, explain(error));
     }
+    outcome.scrollIntoView({ block: "nearest" });
     announceChange();
   }
 
