@@ -94,7 +94,8 @@ class _Cycle:
         ]
 
     def moved_risks(self, marks: Marks, greeks: Floats) -> list[OptionRisk]:
-        terms = self.chain, self.index, self.now_ns, marks, self.tick
+        firm = marks._replace(price=marks.anchor, vol=self.chain.operator_vol)  # quotes move none
+        terms = self.chain, self.index, self.now_ns, firm, self.tick
         gains = np.hstack([scenarios.span(*terms), scenarios.portfolio(*terms)])
         new = np.hstack([np.rint(greeks * ONE), gains * PIPS_PER_TICK])
         old = _floats([_row(each.risk) for each in self.options])
