@@ -1,7 +1,10 @@
 """Compiles the hot modules with mypyc. Everything else about the build is in pyproject.toml."""
 
 import os
+import platform
+import re
 import shutil
+import sys
 import sysconfig
 from pathlib import Path
 
@@ -14,10 +17,8 @@ SOURCE = Path("src/cornhill")
 HOT = [
     "core/**/*.py",
     "feeds/books/*.py",
-    "feeds/consolidated.py",
     "feeds/decimals.py",
     "feeds/events.py",
-    "feeds/sequencing.py",
     "wire/**/*.py",
     "model/checksum.py",
     "model/codec.py",
@@ -56,6 +57,7 @@ HOT = [
     "venue/sequencer.py",
     "venue/timekeeper.py",
 ]
+MODULE_BODY = re.compile(r"^char CPyDef_\w+__top_level__\(void\) \{", re.MULTILINE)
 
 
 def compiled_modules() -> list[Extension]:
@@ -67,8 +69,27 @@ def compiled_modules() -> list[Extension]:
     modules = mypycify([*options, *sorted(map(str, paths))], debug_level="0", group_name="cornhill")
     for module in modules:
         # Lets the C compiler inline calls between our own functions, and call Python's directly.
-        module.extra_compile_args = [*module.extra_compile_args, "-fvisibility=hidden", "-fno-plt"]
+        flags = ["-fvisibility=hidden", "-fno-plt", "-Wno-attributes"]
+        if platform.system() == "Linux":
+            flags.append("-flto=auto")  # spreads the one large file over every core
+        module.extra_compile_args = [*module.extra_compile_args, *flags]
+        module.extra_link_args = [*module.extra_link_args, "-O3", "-g0", *flags]
+        module.sources = [hurried(Path(source)) for source in module.sources]
     return modules
 
 
-setup(ext_modules=compiled_modules())
+def hurried(source: Path) -> str:
+    """A copy that leaves modules' bodies unoptimised. They run once, and are a third of the work."""
+    text = source.read_text()
+    marked = MODULE_BODY.sub(r'__attribute__((optimize("O0"))) \g<0>', text)
+    if marked == text:
+        return str(source)
+    copy = source.with_suffix(".hurried.c")
+    if not copy.exists() or copy.read_text() != marked:  # or an unchanged build would be redone
+        copy.write_text(marked)
+    return str(copy)
+
+
+# An installer first asks for the metadata alone, which should not wait for mypyc.
+is_only_asked = not {"egg_info", "dist_info"}.isdisjoint(sys.argv)
+setup(ext_modules=[] if is_only_asked else compiled_modules())
