@@ -1,5 +1,6 @@
 """An account's balances, positions and margin settings."""
 
+from contextlib import suppress
 from decimal import Decimal
 from typing import Final, Literal
 
@@ -12,7 +13,7 @@ from cornhill.model.margin import MarginModel
 from cornhill.model.margin_requests import TermsRequest
 from cornhill.model.numbers import bounded
 from cornhill.model.policies import Action
-from cornhill.model.refusals import refusal
+from cornhill.model.refusals import Refusal, refusal
 from cornhill.venue import margin_queries
 
 _UNIFIED_ACCOUNT: Final = 6
@@ -51,12 +52,15 @@ def get_key(call: Call, query: Fields) -> Row:
 
 @routes.add("GET", "/v5/account/info", NO_POLICY)
 def get_account(call: Call, query: Fields) -> Row:
-    model = call.venue.state.clearing.terms_of(call.caller.account).model
-    mode = _MODES.get(model, _MODES[MarginModel.PORTFOLIO])
-    return {"unifiedMarginStatus": _UNIFIED_ACCOUNT, "marginMode": mode}
+    row: Row = {"unifiedMarginStatus": _UNIFIED_ACCOUNT}
+    with suppress(Refusal):
+        call.rights.require(Action.ACCOUNT_READ)
+        model = call.venue.state.clearing.terms_of(call.caller.account).model
+        row["marginMode"] = _MODES.get(model, _MODES[MarginModel.PORTFOLIO])
+    return row
 
 
-@routes.add("GET", "/v5/asset/coin/query-info", NO_POLICY)
+@routes.add("GET", "/v5/asset/coin/query-info", Action.MARKETS_READ)
 def list_assets(call: Call, query: Fields) -> Row:
     """ccxt reads an asset's precision from its chains. Only an operator moves money in or out."""
     rows = [

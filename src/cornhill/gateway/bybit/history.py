@@ -1,20 +1,29 @@
 """An account's orders and executions, newest first."""
 
+from decimal import Decimal
 from itertools import islice
 from typing import Literal
 
 from cornhill.gateway.bybit.calls import Call, Paging, Period
 from cornhill.gateway.bybit.orders import LinkId, OrderFilter, find_order, is_of_kind
-from cornhill.gateway.bybit.rows import MILLISECOND_NS, Row, execution_row, order_row, order_status
+from cornhill.gateway.bybit.rows import (
+    MILLISECOND_NS,
+    Row,
+    execution_row,
+    order_row,
+    order_status,
+    text_ms,
+)
 from cornhill.gateway.rest.routing import Routes
 from cornhill.model.codes import Code
 from cornhill.model.events import Order
+from cornhill.model.numbers import plain
 from cornhill.model.policies import Action
 from cornhill.model.refusals import Refusal
 from cornhill.model.reporting import fill_report, order_report
 from cornhill.model.reports import OrderReport
-from cornhill.model.terms import PostingKind
-from cornhill.store.queries import Fill, FillsOf, LedgerOf, OrdersOf, Page
+from cornhill.model.streams import FundingMessage
+from cornhill.store.queries import Fill, FillsOf, MarginHistoryOf, OrdersOf, Page
 from cornhill.venue import queries
 
 routes = Routes()
@@ -100,22 +109,31 @@ async def _funding(call: Call, query: ExecutionQuery) -> Row:
     """Bybit shows a payment as an execution whose fee is what the account paid."""
     call.rights.require(Action.ACCOUNT_READ)
     chosen = call.chosen(query)
-    page = await query.scan(
-        call,
-        LedgerOf(call.caller.account),
-        lambda entry: entry.kind is PostingKind.FUNDING and entry.reference in chosen,
-        lambda entry: (entry.id, entry.time_ns),
+    stored = MarginHistoryOf(
+        "funding",
+        call.caller.account,
+        next(iter(chosen)) if query.symbol else None,
+        query.start_time * MILLISECOND_NS,
+        query.end_time * MILLISECOND_NS,
+        after=query.after,
+        limit=query.limit,
+        newest_first=True,
     )
+    page = await call.venue.ask(stored)
+    payments = [each.funding for each in page.items if isinstance(each, FundingMessage)]
     rows = (
         {
-            "symbol": chosen[entry.reference].name,
-            "execId": str(entry.id),
+            "symbol": chosen[each.symbol].name,
+            "execId": f"{chosen[each.symbol].name}-{text_ms(each.time)}",
             "execType": "Funding",
-            "execFee": chosen[entry.reference].market.quote_unit.text(-entry.amount),
-            "feeCurrency": entry.asset,
-            "execTime": str(entry.time_ns // MILLISECOND_NS),
+            "execPrice": each.mark_price,
+            "execFee": plain(Decimal(each.amount).copy_negate()),
+            "feeRate": each.rate,
+            "feeCurrency": each.currency,
+            "execTime": str(text_ms(each.time)),
         }
-        for entry in page.items
+        for each in payments
+        if each.symbol in chosen
     )
     return query.page(rows, page.next)
 

@@ -81,7 +81,10 @@ class Instruments:
         return list(self._by_symbol.values())
 
     def of(self, symbol: str) -> Instrument:
-        self._refresh()
+        known = self._by_symbol.get(symbol)
+        if known is None or known.market is not self._markets[symbol]:
+            self._by_symbol.clear()  # an account hears of a split before observers do
+            self._refresh()
         return self._by_symbol[symbol]
 
     def named(self, category: Category, name: str) -> Instrument:

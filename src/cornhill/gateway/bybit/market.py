@@ -47,6 +47,10 @@ class CandleQuery(OfMarket, kw_only=True):
     end: Milliseconds | None = None
     limit: Limit = 200
 
+    def __post_init__(self) -> None:
+        if self.symbol.count("-") > 1:  # Bybit's options have no candles, so ccxt says "linear"
+            self.category = "option"
+
     def numbers(self, now_ns: int) -> range:
         """The last intervals up to the end; or, given only a start, the first from there."""
         length_ns = span_ns(self.interval)

@@ -1,0 +1,66 @@
+"""Durable orders in the Bybit dialect, beside the same orders over plain REST to the same server.
+
+Both are prepared bytes on sockets, so the ratio is what checking signatures and translating cost.
+"""
+
+from benchmarks.client import _clear
+from benchmarks.support.http_load import post, send_requests
+from benchmarks.support.orders import encode, orders
+from benchmarks.support.run import frozen_heap, require
+from benchmarks.support.table import Row, figure, percentile_ms, versus
+from benchmarks.support.venue import SYMBOL, funded_traders, serving
+from tests.support.bybit import signed
+
+WORK = "Bybit dialect orders, 64 connections"
+CONNECTIONS = 64
+
+
+def measure(run):
+    with serving(run.folder) as server:
+        traders = funded_traders(server, run.sized(1000, 10))
+        keys = [trader.post("/v1/keys", {}).ok() for trader in traders]
+        flow = list(orders(len(traders), run.sized(20_000, 300)))
+
+        def plain(flow):
+            return [
+                post("/v1/orders", {"symbol": SYMBOL, **f}, traders[t].headers) for t, f in flow
+            ]
+
+        def dialect(flow):
+            return [_request(keys[trader], fields) for trader, fields in flow]
+
+        # One connection fixes the order, so the books must agree. It also uses every account once.
+        books = []
+        for prepare in (dialect, plain):
+            send_requests(server.port, prepare(flow[: len(flow) // 10]), 1)
+            books.append(_clear(server))
+        require(books[0] == books[1], "the books differ")
+
+        results = {dialect: [], plain: []}
+        for _ in range(run.sized(5, 1)):
+            for prepare, result in results.items():
+                requests = prepare(flow)  # each round, since signatures expire
+                with frozen_heap():
+                    rate, latencies = send_requests(server.port, requests, CONNECTIONS)
+                result.append((rate, percentile_ms(latencies, 99)))
+                _clear(server)
+        # The dialect refuses with HTTP 200, which the load takes for success.
+        metrics = server.ops.get("/metrics").ok()
+        require("cornhill_rejections_total{" not in metrics, "some orders were refused")
+
+        (rates, p99s), (plain_rates, plain_p99s) = (zip(*r, strict=True) for r in results.values())
+        yield versus(WORK, rates, "plain REST", plain_rates)
+        yield Row(f"{WORK}: p99", figure(p99s, "ms"), f"plain REST {figure(plain_p99s, 'ms')}")
+
+
+def _request(key, fields):
+    body = {
+        "category": "spot",
+        "symbol": "BTCUSD",
+        "side": fields["side"].title(),
+        "orderType": "Limit",
+        "price": fields["price"],
+        "qty": fields["quantity"],
+        "timeInForce": fields["time_in_force"].upper(),
+    }
+    return post("/v5/order/create", body, signed(key, encode(body).decode(), window="60000"))

@@ -1,0 +1,134 @@
+"""Signing, rights and bad input."""
+
+import json
+import stat
+
+import pytest
+
+from cornhill import Exchange
+from cornhill.gateway.bybit.settings import write_settings
+from tests.support.bybit import OPTION, VENUE, Bot, ask, signed
+
+ORDER = {"category": "spot", "symbol": "BTCUSD", "side": "Buy", "orderType": "Limit"}
+ORDER |= {"qty": "1", "price": "99"}
+BODY = json.dumps(ORDER)
+
+
+def test_a_signature_covers_the_whole_request_and_expires_by_the_real_clock(server, ana, ben):
+    def code(headers, body=BODY):
+        return ana.send("POST", "order/create", body.encode(), headers)["retCode"]
+
+    good = signed(ana.key, BODY, window="30000")
+    assert code(good, BODY.replace("99", "98")) == 10004
+    assert code(good | {"X-BAPI-RECV-WINDOW": "30001"}) == 10004
+    assert code(good | {"X-BAPI-API-KEY": ben.key["id"]}) == 10004
+    assert code(good | {"X-BAPI-SIGN": "é" * 64}) == code(good | {"X-BAPI-SIGN": ""}) == 10004
+    assert code(good | {"X-BAPI-API-KEY": "nobody"}) == code({}) == 10003
+    assert code(good | {"X-BAPI-TIMESTAMP": "9" * 5000}) == 10002
+    assert code(signed(ana.key, BODY, age_ms=5_001)) == 10002
+    assert code(signed(ana.key, BODY, age_ms=5_001, window="")) == 10002
+    assert code(signed(ana.key, BODY, age_ms=-30_000)) == 10002
+    assert code(signed(ana.key, BODY, age_ms=60_001, window="99999999")) == 10002
+    assert ana.native.all("/v1/orders") == []
+    assert code(signed(ana.key, BODY, age_ms=6_000, window="30000")) == 0
+
+    headers = signed(ana.key, "coin=USD")
+    assert ana.send("GET", "account/wallet-balance?coin=BTC", None, headers)["retCode"] == 10004
+    assert Bot(server).get("user/query-api").refusal == (10003, "Unauthenticated")
+
+    socket = Bot(server).socket("private")
+    assert ask(socket, "subscribe", "order")["retCode"] == 10003
+    assert ask(socket, "auth", ana.key["id"], 1, "0" * 64)["retCode"] == 10004
+    assert [ana.log_in(socket, ms).get("retCode") for ms in (0, 90_000, 9_000)] == [
+        10002,
+        10002,
+        None,
+    ]
+
+
+def test_a_key_has_only_its_own_rights_and_loses_them_at_once(server, ana):
+    reader = Bot(server, ana.native, scopes=["orders:read"])
+    assert reader.place("Buy", "1", "99").refusal == (10005, "Forbidden")
+    assert reader.get("account/wallet-balance").refusal == (10005, "Forbidden")
+    watching = reader.socket("private", "order")
+    assert ask(watching, "subscribe", "wallet")["retCode"] == 10005
+
+    ana.native.delete(f"/v1/keys/{reader.key['id']}").ok()
+    ana.place("Buy", "1", "99").ok()
+    assert reader.get("order/realtime", category="spot").refusal == (10003, "Unauthenticated")
+    messages, closed = watching.rest()
+    assert (messages, closed.code) == ([], 1008)
+
+    watching = Bot(server).socket("public/spot", "publicTrade.BTCUSD")
+    text = 'forbid (principal, action, resource == Market::"cash");'
+    server.ops.put("/v1/admin/policy-sets/closed", {"text": text, "mode": "enforce"}).ok()
+    assert watching.rest()[1].code == 1008
+    assert ana.place("Buy", "1", "99").refusal == (10005, "Forbidden")
+    assert ana.get("market/orderbook", category="spot", symbol="BTCUSD")["retCode"] == 10005
+    assert ana.get("market/tickers", category="spot").ok()["list"] == []
+
+
+def test_the_dialect_and_rest_draw_on_one_rate_guard(serve):
+    server = serve(VENUE.replace("rate = 1000000", "rate = 1, burst = 20"))
+    ana = Bot(server, server.trader("ana", USD=100_000))
+    while ana.native.place("buy", 1, 1, "cash").status != 429:
+        pass
+    for terms in [{}, {"symbol": "NONE"}, {"sied": "Buy"}]:
+        refusals = {ana.post("order/create", **ORDER | terms).refusal for _ in range(5)}
+        assert (10006, "RateLimited") in refusals
+    assert ana.post("order/cancel-all", category="spot").ok()["list"]
+
+
+def test_bad_input_is_refused_with_the_catalogs_name_and_changes_nothing(server, ana):
+    malformed, wrong_type = (10001, "Malformed"), (110003, "WrongOrderType")
+    swap = {"category": "linear", "triggerPrice": "105"}
+    for terms, refusal in [
+        ({"qty": "1_0"}, malformed),
+        ({"qty": "1e999999", "orderType": "Market"}, malformed),
+        ({"price": None}, malformed),
+        ({"side": "buy"}, malformed),
+        ({"trailingStop": "1"}, malformed),
+        ({"positionIdx": 1}, malformed),
+        ({"orderLinkId": "a\n"}, malformed),
+        ({"orderFilter": "StopOrder"}, malformed),
+        ({"category": "option"}, (10001, "UnknownSymbol")),
+        ({"symbol": "cash"}, (10001, "UnknownSymbol")),
+        ({"price": "99.001"}, (110003, "MismatchPriceTicksize")),
+        ({"qty": "9999"}, (170131, "InsufficientFunds")),
+        ({"orderType": "Market"}, (110003, "WrongQuantity")),
+        ({"category": "linear", "reduceOnly": True}, (110017, "WrongReduceOnly")),
+        ({"stopLoss": "90"}, wrong_type),
+        (swap, malformed),
+        (swap | {"triggerDirection": 2}, wrong_type),
+        (swap | {"triggerDirection": 1, "triggerBy": "LastPrice"}, wrong_type),
+    ]:
+        assert ana.post("order/create", **ORDER | terms).refusal == refusal, terms
+    for body in ["", "[]", "{", "[" * 100_000]:
+        answer = ana.send("POST", "order/create", body.encode(), signed(ana.key, body))
+        assert answer.refusal == malformed
+    for path, fields in [
+        ("order/history", {"cursor": "-1"}),
+        ("order/history", {"limit": 0}),
+        ("execution/list", {"startTime": 10**30}),
+        ("market/kline", {"symbol": "BTCUSD", "interval": "W"}),
+    ]:
+        assert ana.get(path, category="spot", **fields).refusal == malformed
+    assert ana.get("order/create").refusal == (10017, "MethodNotAllowed")
+    assert ana.post("position/switch-mode", mode=3).refusal == (10001, "WrongSetting")
+    assert ana.post("position/trading-stop", category="linear", symbol="X").refusal == wrong_type
+    assert ana.native.all("/v1/orders?status=all") == []
+
+    socket = Bot(server).socket("public/option")
+    for topic in ["order", f"orderbook.7.{OPTION}", "tickers.BTCUSD"]:
+        assert ask(socket, "subscribe", f"orderbook.25.{OPTION}", topic)["retCode"] == 10001
+    socket.send(b"{")
+    assert socket.receive()["success"] is False
+    assert ask(socket, "ping")["ret_msg"] == "pong"
+
+
+@pytest.mark.parametrize("name", ["ccxt.json", "freqtrade.json"])
+def test_a_configuration_is_for_its_owners_eyes_even_where_an_old_one_was_not(tmp_path, name):
+    (tmp_path / name).touch(0o644)
+    write_settings(tmp_path, "http://127.0.0.1:1", "key", "hush", Exchange(VENUE).state.markets)
+    assert stat.S_IMODE((tmp_path / name).stat().st_mode) == 0o600
+    assert '"secret": "hush"' in (tmp_path / name).read_text()
