@@ -18,7 +18,7 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["library.md", "adapters.md"])
+@pytest.mark.parametrize("page", ["library.md", "adapters.md", "derivatives.md"])
 def test_the_library_examples_run(page):
     names = {}
     for block in blocks(ROOT / "docs" / page, "python"):
@@ -67,6 +67,11 @@ def test_the_rulebook_lists_the_gate_codes_in_the_catalog_order():
         catalog.index(Code.CLIENT_SUSPENDED) : catalog.index(Code.INSUFFICIENT_FUNDS) + 1
     ]
     assert listed == gate
+    of_contracts = catalog[
+        catalog.index(Code.CONTRACT_EXPIRED) : catalog.index(Code.GREEKS_LIMIT) + 1
+    ]
+    page = (ROOT / "docs/trading.md").read_text()
+    assert [code for code in of_contracts if f"`{code}`" not in page] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
