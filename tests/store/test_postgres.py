@@ -14,14 +14,17 @@ from cornhill.model.commands import Define, SetIndexValue, SetPreviousDays
 from cornhill.model.errors import CornhillError
 from cornhill.model.records import PreviousDay
 from cornhill.model.sources import Index, Method
+from cornhill.model.terms import Side
+from cornhill.model.times import HOUR_NS
 from cornhill.store import deliveries, reads, schema
 from cornhill.store.database import open_store
 from cornhill.store.errors import StoreRefused
 from cornhill.store.postgres import POOL_SIZE, connection_options
 from cornhill.store.projection import Projection
 from cornhill.store.queries import IndexValuesOf, Observed, Receiver
+from tests.support.perpetual_store import PERP, wait, with_perpetual
 from tests.support.services import PASSWORD, Postgres
-from tests.support.store import SYMBOLS, Trading, asking, connected, sql
+from tests.support.store import SYMBOLS, asking, connected, sql
 
 URL = "CORNHILL_DATABASE_URL"
 DENIED = psycopg.errors.InsufficientPrivilege
@@ -39,7 +42,10 @@ def url(postgres, tmp_path_factory):
 
 
 def fill(directory):
-    trading = Trading(directory)
+    trading = with_perpetual(directory)
+    for account, side in zip(trading.accounts, (Side.BUY, Side.SELL), strict=False):
+        trading.place(account, side, 1, 20_000, PERP)
+    wait(trading, 8 * HOUR_NS)
     trading.run(Define("test", indices=(Index(name="I", method=Method.MANUAL),)))
     trading.run(SetIndexValue("test", "I", 10**30))
     trading.run(SetPreviousDays("test", (PreviousDay(SYMBOLS[0], date.min, 200_000, Decimal(1)),)))
@@ -135,7 +141,7 @@ def test_workers_that_start_together_migrate_once(postgres, monkeypatch, tmp_pat
     for worker in workers:
         worker.stdin.close()
     assert [worker.wait() for worker in workers] == [0, 0]
-    assert sql(tmp_path, "SELECT * FROM alembic_version") == [("2",)]
+    assert sql(tmp_path, "SELECT * FROM alembic_version") == [("1",)]
 
 
 @pytest.mark.parametrize("rights", ["SUPERUSER", "BYPASSRLS", "IN ROLE admin"])

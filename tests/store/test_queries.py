@@ -138,7 +138,7 @@ def test_a_full_last_page_has_no_next(store, trading):
 def test_the_largest_integers_are_ordinary_input(store, trading):
     ana = trading.accounts[0]
     assert store.ask(FillsOf(ana, after=BIGGEST, order_id=BIGGEST)) == Page([], None)
-    assert store.ask(ChangesOf(ana, BIGGEST, BIGGEST)) == Changes([], [], False)
+    assert store.ask(ChangesOf(ana, BIGGEST, BIGGEST)) == Changes([], [], [], False)
     page = store.ask(LedgerOf(FEES, after=BIGGEST, limit=BIGGEST, newest_first=True))
     assert len(page.items) == MAX_PAGE
 
@@ -190,6 +190,7 @@ def test_a_stream_resumes_after_one_sequence_and_up_to_another(store, trading):
         assert store.ask(ChangesOf(account, after, until)) == Changes(
             [order for order in orders if after < order.sequence <= until],
             [fill for fill in fills if after < fill.sequence <= until],
+            [],
             is_too_many=False,
         )
 
@@ -203,4 +204,4 @@ def test_a_stream_that_missed_too_much_is_told_so(tmp_path, database):
         whole = store.ask(ChangesOf(seller, 0, BIGGEST))
         assert len(whole.orders) + len(whole.fills) == MAX_CHANGES
         trading.place(seller, Side.SELL, 1, 200_000)
-        assert store.ask(ChangesOf(seller, 0, BIGGEST)) == Changes([], [], is_too_many=True)
+        assert store.ask(ChangesOf(seller, 0, BIGGEST)) == Changes([], [], [], is_too_many=True)

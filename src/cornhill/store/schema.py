@@ -235,7 +235,7 @@ margin_history = Table(
     _value("time_ns", BigInteger),
     _value("message", Text),
     Index("margin_history_by_topic", "topic", "id"),
-    Index("margin_history_by_change", "account", "sequence"),
+    Index("margin_history_by_change", "account", "sequence", "id"),
 )
 
 # `id` is the round's time.

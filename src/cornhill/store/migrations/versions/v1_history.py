@@ -119,7 +119,7 @@ def _margin() -> None:
         {"symbol": Word, "sequence": BigInteger, "time_ns": BigInteger, "message": Text},
     )
     create_index("margin_history_by_topic", "margin_history", "topic", "id")
-    create_index("margin_history_by_change", "margin_history", "account", "sequence")
+    create_index("margin_history_by_change", "margin_history", "account", "sequence", "id")
     create_table("funding_rounds", {"symbol": Word, "id": BigInteger}, {"report": Text})
 
 
