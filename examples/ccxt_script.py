@@ -1,7 +1,7 @@
 """Trades on Cornhill with ccxt, which takes it for Bybit.
 
     pip install ccxt
-    python examples/ccxt_script.py cornhill-demo/ccxt.json
+    python examples/ccxt_script.py cornhill-demo/demo/clients/ccxt.json
 
 `cornhill demo` writes that file. Use it whole: an address left out of it would be Bybit's own.
 """

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from cornhill import Exchange
-from cornhill.gateway.bybit.settings import write_settings
+from cornhill.gateway.bybit.settings import bybit_settings
 from tests.support import bots
 from tests.support.bybit import START, VENUE, set_clock, set_index
 from tests.support.namespace import in_namespace
@@ -64,7 +64,9 @@ def freqtrade(monkeypatch):
 def configured(folder, server, trader):
     folder.mkdir()
     key = trader.post("/v1/keys", {}).ok()
-    write_settings(folder, server.url, key["id"], key["secret"], Exchange(VENUE).state.markets)
+    files = bybit_settings(server.url, key["id"], key["secret"], Exchange(VENUE).state.markets)
+    for name, text in files.items():
+        (folder / name).write_text(text)
     return folder
 
 

@@ -1,13 +1,10 @@
 """Signing, rights and bad input."""
 
 import json
-import stat
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 
-import pytest
-
-from cornhill import Exchange
-from cornhill.gateway.bybit.settings import write_settings
 from tests.support.bybit import OPTION, VENUE, Bot, ask, signed
+from tests.support.rigs import RiggedServer, wait_until
 
 ORDER = {"category": "spot", "symbol": "BTCUSD", "side": "Buy", "orderType": "Limit"}
 ORDER |= {"qty": "1", "price": "99"}
@@ -126,9 +123,26 @@ def test_bad_input_is_refused_with_the_catalogs_name_and_changes_nothing(server,
     assert ask(socket, "ping")["ret_msg"] == "pong"
 
 
-@pytest.mark.parametrize("name", ["ccxt.json", "freqtrade.json"])
-def test_a_configuration_is_for_its_owners_eyes_even_where_an_old_one_was_not(tmp_path, name):
-    (tmp_path / name).touch(0o644)
-    write_settings(tmp_path, "http://127.0.0.1:1", "key", "hush", Exchange(VENUE).state.markets)
-    assert stat.S_IMODE((tmp_path / name).stat().st_mode) == 0o600
-    assert '"secret": "hush"' in (tmp_path / name).read_text()
+def test_nothing_is_shown_before_it_is_durable(tmp_path):
+    with RiggedServer(tmp_path, VENUE) as server, ThreadPoolExecutor(16) as pool:
+        ana, ben = (Bot(server, server.trader(name, USD=101, BTC=1)) for name in ("ana", "ben"))
+        ana.place("Sell", "1", "100").ok()
+        spot = {"category": "spot", "symbol": "BTCUSD"}
+        sockets = {
+            topic: ben.socket("public/spot", f"{topic}.BTCUSD")
+            for topic in ("orderbook.50", "publicTrade", "tickers", "kline.1")
+        } | {topic: ben.socket("private", topic) for topic in ("order", "execution", "wallet")}
+        sockets["orderbook.50"].receive()
+        sockets["tickers"].receive()
+        shows_the_trade = {
+            "refusal": lambda: ben.place("Buy", "1", "99").refusal[1] == "InsufficientFunds",
+            "book": lambda: not ben.get("market/orderbook", **spot).ok()["a"],
+            "orders": lambda: not ana.get("order/realtime", **spot).ok()["list"],
+        } | {topic: socket.receive for topic, socket in sockets.items()}
+        with server.disk.holding_syncs() as is_syncing:
+            answers = {"reply": pool.submit(lambda: ben.place("Buy", "1", "100").ok())}
+            is_syncing.wait()
+            wait_until(lambda: server.venue.state.books["cash"].last_trade)
+            answers |= {name: pool.submit(look) for name, look in shows_the_trade.items()}
+            assert wait(answers.values(), 0.6, FIRST_COMPLETED).done == set()
+        assert [name for name, answer in answers.items() if not answer.result()] == []

@@ -154,3 +154,23 @@ def test_an_account_hears_its_own_news_on_both_kinds_of_socket(server, ana, ben)
     server.stop()
     messages, closed = socket.rest()
     assert (messages, closed.code) == ([], 1001)
+
+
+def test_an_expired_contract_leaves_the_list_without_leaving_an_empty_page(server):
+    listing = {"kind": "future", "index": "BTC", "quote": "USD", "tick": "1", "step": "1"}
+    for day in (5, 6, 9):
+        terms = {"symbol": f"day-{day}", "expiry": f"2027-01-0{day}T08:00:00Z"}
+        server.ops.post("/v1/admin/markets", listing | terms).ok()
+    set_clock(server, "2027-01-07T00:00:00Z")
+    pages = Bot(server).pages("market/instruments-info", category="linear", limit=1)
+    assert [row["symbol"] for [row] in pages] == ["BTCUSD", FUTURE, "BTCUSD-09JAN27"]
+
+
+def test_a_split_changes_a_positions_size_and_closes_the_contracts_feeds(server, ana, ben):
+    ben.place("Sell", "2", "100", **SWAP).ok()
+    ana.place("Buy", "2", **SWAP).ok()
+    feed = Bot(server).socket("public/linear", "publicTrade.BTCUSD")
+    server.ops.post("/v1/admin/splits", {"id": "s", "index": "BTC", "new": 2, "old": 1}).ok()
+    assert feed.rest()[1].code == 1012
+    [position] = ana.get("position/list", category="linear").ok()["list"]
+    assert (position["size"], position["avgPrice"]) == ("4", "50")

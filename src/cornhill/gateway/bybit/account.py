@@ -102,17 +102,13 @@ def get_wallet(call: Call, query: WalletQuery) -> Row:
 def list_positions(call: Call, query: Paging) -> Row:
     state, account, now_ns = call.venue.state, call.caller.account, call.venue.now_ns()
     held = {each.symbol: each for each in margin_queries.positions(state, account)}
-    contracts = [each for each in call.chosen(query).values() if each.market.is_contract]
     terms = state.clearing.terms_of(account)
-    # The cursor is a place among the markets, since positions come and go between pages.
-    places = [
-        place
-        for place in range(query.after or 0, len(contracts))
-        if query.symbol or contracts[place].symbol in held
-    ]
-    shown = [contracts[place] for place in places[: query.limit]]
-    rows = (position_row(held.get(each.symbol), each, terms, now_ns) for each in shown)
-    return query.page(rows, places[query.limit] if len(places) > query.limit else None)
+    page = query.cut(
+        call.chosen(query).values(),
+        lambda each: each.market.is_contract if query.symbol else each.symbol in held,
+    )
+    rows = (position_row(held.get(each.symbol), each, terms, now_ns) for each in page.items)
+    return query.page(rows, page.next)
 
 
 @routes.add("POST", "/v5/position/set-leverage", Action.ORDERS_WRITE)

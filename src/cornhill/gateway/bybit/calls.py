@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Annotated, Any, Final, TypeVar
 
 from msgspec import Meta, structs
@@ -96,11 +97,14 @@ class Paging(Choice, kw_only=True):
         cursor = "" if next is None else str(next)
         return {"category": self.category, "list": list(rows), "nextPageCursor": cursor}
 
-    def cut(self, items: list[Stored]) -> Page[Stored]:
-        """A page of a list that grows only at its end. The cursor is a place in it."""
-        start = self.after or 0
-        end = start + self.limit
-        return Page(items[start:end], end if end < len(items) else None)
+    def cut(
+        self, markets: Iterable[Instrument], is_wanted: Callable[[Instrument], bool]
+    ) -> Page[Instrument]:
+        """The cursor is a place among them all, which stays good as those wanted come and go."""
+        listed = islice(enumerate(markets), self.after, None)
+        found = list(islice(((n, each) for n, each in listed if is_wanted(each)), self.limit + 1))
+        next = found.pop()[0] if len(found) > self.limit else None
+        return Page([each for _, each in found], next)
 
 
 class Period(Paging, kw_only=True):

@@ -82,8 +82,8 @@ def list_instruments(call: Call, query: InstrumentQuery) -> Row:
             return _status(call, instrument) == query.status
         return bool(query.symbol) or not _has_expired(call, instrument)
 
-    page = query.cut(call.readable(query))
-    return query.page((_instrument_row(call, e) for e in page.items if is_wanted(e)), page.next)
+    page = query.cut(call.readable(query), is_wanted)
+    return query.page((_instrument_row(call, e) for e in page.items), page.next)
 
 
 @routes.add("GET", "/v5/market/orderbook", Action.MARKETS_READ)
@@ -157,7 +157,7 @@ async def list_funding(call: Call, query: FundingQuery) -> Row:
 
 @routes.add("GET", "/v5/market/risk-limit", Action.MARKETS_READ)
 def list_risk_limits(call: Call, query: Paging) -> Row:
-    page = query.cut([each for each in call.readable(query) if each.category == "linear"])
+    page = query.cut(call.readable(query), lambda each: not _has_expired(call, each))
     return query.page((row for each in page.items for row in _risk_rows(each)), page.next)
 
 

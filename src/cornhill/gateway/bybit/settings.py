@@ -5,29 +5,23 @@ of its sandbox and demo modes and those that we do not serve.
 """
 
 import json
-import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, get_args
 
 from cornhill.gateway.bybit.instruments import Category, Instrument, name_markets
 from cornhill.model.market import Market
 
 
-def write_settings(
-    folder: Path, url: str, key_id: str, secret: str, markets: Mapping[str, Market]
-) -> None:
-    """`ccxt.json` and `freqtrade.json`. They hold the secret, so only their owner can read them."""
+def bybit_settings(
+    url: str, key_id: str, secret: str, markets: Mapping[str, Market]
+) -> dict[str, str]:
+    """Each file's text, by name. They hold the secret, so write them for its owner's eyes only."""
     instruments = list(name_markets(markets.values()).values())
     ccxt = _ccxt(url, instruments)
-    files = {
-        "ccxt.json": ccxt | {"apiKey": key_id, "secret": secret},
-        "freqtrade.json": _freqtrade(ccxt, key_id, secret, instruments),
+    return {
+        "ccxt.json": json.dumps(ccxt | {"apiKey": key_id, "secret": secret}, indent=2),
+        "freqtrade.json": json.dumps(_freqtrade(ccxt, key_id, secret, instruments), indent=2),
     }
-    for name, settings in files.items():
-        (folder / name).unlink(missing_ok=True)  # an old one would keep its mode
-        with open(os.open(folder / name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
-            json.dump(settings, file, indent=2)
 
 
 def _ccxt(url: str, instruments: list[Instrument]) -> dict[str, Any]:
