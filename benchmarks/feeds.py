@@ -28,6 +28,7 @@ FEED = {
     "venue": "XNAS",
     "adapter": "itch_orders",
     "leg_a": "file:burst.gz",
+    "speed": "1000000",
     "symbols": {"XBT": SYMBOL},
 }
 

@@ -9,8 +9,13 @@ from contextlib import suppress
 
 import pytest
 
+from cornhill.cli.replay import PARTIAL_BOOKS
+from cornhill.wire import itch, moldudp
+from cornhill.wire import soupbintcp as soup
 from tests.cli.test_commands import complaint
+from tests.support import canada_wire
 from tests.support import websocket_venues as venues
+from tests.support.pcaps import pcap, tcp, udp
 from tests.support.samples import sample
 from tests.support.server import CORNHILL, cornhill
 
@@ -63,6 +68,33 @@ def test_gaps_and_unreadable_messages_are_never_hidden(log):
         ["A-B"],
         losses,
     )
+
+
+def test_a_symbol_that_several_venues_quote_is_listed_for_each(tmp_path):
+    def quote(symbol, venue, bid):
+        text = f"6=Quote 55={symbol} 247={venue} 196={bid} 64=100 196.1=0 64.1=0"
+        return canada_wire.stamp(text)
+
+    quotes = [quote("A", "TSE", 10), quote("A", "CHI", 11), quote("B", "CHI", 12)]
+    packets = [canada_wire.stamp_packet(*numbered) for numbered in enumerate(quotes, 1)]
+    (tmp_path / "pcap").write_bytes(canada_wire.capture(packets))
+    result = cornhill("replay", tmp_path / "pcap", "--adapter", "stamp_quotes", "--json")
+    bids = {name: sides["bid"] for name, sides in json.loads(result.stdout)["quotes"].items()}
+    assert bids == {"A@CHIC": "11", "A@XTSE": "10", "B": "12"}
+
+
+@pytest.mark.parametrize("adapter", ["mold_udp", "soup_tcp"])
+@pytest.mark.parametrize("first", [1, 500])
+def test_a_capture_that_starts_during_a_session_is_quoted_with_a_warning(tmp_path, adapter, first):
+    bid = itch.add(1, 0, 1, True, 5, "X", 10_000)
+    frames = {
+        "mold_udp": udp(moldudp.packet(b"DAY", first, [bid])),
+        "soup_tcp": tcp(0, soup.accepted("DAY", first) + soup.packet(soup.SEQUENCED, bid)),
+    }
+    (tmp_path / "pcap").write_bytes(pcap([frames[adapter]]))
+    result = cornhill("replay", tmp_path / "pcap", "--adapter", adapter, "--json")
+    assert json.loads(result.stdout)["quotes"]["X"]["bid"] == "1"
+    assert (PARTIAL_BOOKS in result.stderr) == (first > 1)
 
 
 def test_a_recording_can_come_through_a_pipe():

@@ -59,11 +59,16 @@ def test_no_quote_follows_a_hole_in_a_book(kind):
 
 
 @pytest.mark.parametrize("kind", ["stamp_orders", "xmt_orders", "lit", "neo"])
-def test_a_capture_that_starts_in_the_middle_of_a_day_gives_no_book(kind):
+def test_a_capture_that_starts_during_a_session_quotes_the_orders_since_and_says_so(kind, tmp_path):
     day = Day(kind, seed=2).grow(200)
-    tape = replayed(day.adapter, day.packets(50))
-    assert not tape.of("quote")
-    assert tape.of("gap", "resynchronised")[-1][0] == "gap"
+    tail = Day(kind, seed=2, messages=day.messages[49:])
+    late = replayed(day.adapter, day.packets(50))
+    assert late.of("quote")
+    assert late.events == replayed(day.adapter, tail.packets()).events
+    for first, is_partial in (1, False), (50, True):
+        (tmp_path / "pcap").write_bytes(wire.capture(day.packets(first)))
+        summary = summarise(tmp_path / "pcap", day.adapter)
+        assert (summary.has_partial_books, summary.gaps) == (is_partial, 0)
 
 
 @pytest.mark.parametrize("kind", ["stamp_cbbo", "stamp_quotes", "xmt_quotes", "alpha_l1"])
@@ -95,13 +100,15 @@ def test_a_new_session_starts_from_empty_books():
 def test_a_sequence_jump_is_a_gap():
     jump = wire.xmt_admin(b"6", 1, struct.pack("<BcHxII", 2, b"Q", 1, 2, 50))
     tape = replayed("xmt", [xmt_packet(1, [order("A", 1, 10)]), jump])
-    assert tape.of("gap")[0][1].startswith("messages 2 to 49 ")
+    assert tape.of("gap") == [("gap", "messages 2 to 49 of source Q, stream 1 are lost")]
 
 
 def test_clearing_a_unit_mends_its_hole():
     add = pitch("add", book=3, id=1, side="B", symbol="A", price=1000, quantity=5)
-    tape = replayed("neo_books", [pitch_packet(7, [add, pitch("clear"), add])])
-    assert tape.events[1:] == [("resynchronised",), ("quote", "A", 10, 5, 0, 0)]
+    tape = replayed(
+        "neo_books", [pitch_packet(1, [add]), pitch_packet(7, [add, pitch("clear"), add])]
+    )
+    assert tape.events[2:] == [("resynchronised",), ("quote", "A", 10, 5, 0, 0)]
 
 
 def test_an_unreadable_order_is_a_hole():
@@ -110,9 +117,11 @@ def test_an_unreadable_order_is_a_hole():
     assert [event[0] for event in tape.events] == ["quote", "garbled", "gap"]
 
 
-def test_quotes_that_a_stray_datagram_withdrew_are_sent_again():
-    tape = replayed("xmt", [xmt_packet(1, [order("A", 1, 10)]), b"noise", wire.xmt_heartbeat(1)])
+def test_a_stray_datagram_leaves_the_books_whole():
+    packets = [xmt_packet(1, [order("A", 1, 10)]), b"noise", xmt_packet(2, [order("A", 2, 10)])]
+    tape = replayed("xmt", packets)
     assert [event[0] for event in tape.events] == ["quote", "garbled", "quote"]
+    assert tape.current == {"A": (10, 200, 0, 0)}
 
 
 def test_a_stream_keeps_a_bounded_number_of_symbols():
@@ -126,7 +135,7 @@ def test_a_stream_keeps_a_bounded_number_of_symbols():
 def test_the_real_datagram_is_one_message_from_the_middle_of_a_day():
     summary = summarise(sample("xmt/AssignCopOrdersMessage.pcap"), "xmt")
     assert (summary.messages, summary.unreadable, summary.quotes) == (1, 0, {})
-    assert list(summary.reasons) == ["gap: messages 1 to 69652 of stream 57425 are lost"]
+    assert (summary.gaps, summary.has_partial_books) == (0, True)
 
 
 @pytest.mark.parametrize("name", ADAPTERS)

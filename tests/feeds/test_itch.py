@@ -6,6 +6,7 @@ import zlib
 
 import pytest
 
+from cornhill.feeds.books import itch as itch_books
 from cornhill.feeds.books.itch import DayFile, ItchBooks
 from cornhill.model.errors import CornhillError
 from cornhill.wire import itch
@@ -112,6 +113,18 @@ def test_a_wrong_or_damaged_file_names_the_cause(data, cause):
         replayed("itch_orders", data, Tape())
 
 
+def test_live_orders_are_bounded(monkeypatch):
+    if not itch_books.__file__.endswith(".py"):
+        pytest.skip("a compiled constant cannot be lowered")
+    monkeypatch.setattr(itch_books, "MOST_ORDERS", 2)
+    orders = [itch.add(7, 0, number, True, 1, "X", 5000) for number in (1, 2, 3)]
+    assert len(applied(*orders[:2]).quotes) == 2
+    with pytest.raises(CornhillError, match="over 2 orders"):
+        applied(*orders)
+    with pytest.raises(CornhillError, match="over 2 orders"):
+        replayed("itch_orders", itch.frames(orders), Tape())
+
+
 def gzip_stream():
     packer = zlib.compressobj(wbits=31)
     return lambda data: packer.compress(data) + packer.flush(zlib.Z_SYNC_FLUSH)
@@ -149,7 +162,7 @@ def test_a_file_that_is_missing_or_damaged_fails_the_feed(tmp_path):
         async with following(feed("itch_orders", f"file:{path}"), Tape()) as until:
             await until()
 
-    with pytest.raises(CornhillError, match="there is no file"):
+    with pytest.raises(CornhillError, match="cannot read"):
         asyncio.run(run(tmp_path))
     (tmp_path / "day").write_bytes(b"\x1f\x8b" + bytes(50))
     with pytest.raises(CornhillError, match="damaged gzip"):

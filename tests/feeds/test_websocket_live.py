@@ -236,7 +236,8 @@ async def test_a_symbol_that_the_venue_refuses_is_reported_and_the_rest_stream(v
     await venue.asked(2)
     await venue.say(kraken_v1("A/B", "99x1", "101x1"))
     await venue.expect("quote A/B 99 x 1 / 101 x 1", "gap NO/SUCH")
-    await venue.say({"event": "subscriptionStatus", "status": "error", "pair": "NO/SUCH"})
+    for _ in range(2):  # only the first casts doubt on the other symbols
+        await venue.say({"event": "subscriptionStatus", "status": "error", "pair": "NO/SUCH"})
     await venue.say(kraken_v1("A/B", "99x2", checksum=kraken_checksum("99x2", "101x1")))
     await venue.expect("garbled", "quote A/B 99 x 2 / 101 x 1")
 

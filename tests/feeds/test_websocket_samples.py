@@ -107,6 +107,23 @@ def test_the_book_equals_the_best_quote_that_binance_gave_for_the_same_update(ki
     assert len(ours) == count
 
 
+@pytest.mark.parametrize(("kind", "stale", "level"), [("spot", 5, 0), ("futures", 12, 3)])
+def test_the_changes_that_a_binance_snapshot_holds_are_dropped(kind, stale, level, monkeypatch):
+    """On futures, Binance does not call a change stale if it ends `level` with the snapshot."""
+    binance, applied, starts, ahead = Binance(Notes()), [], {}, []
+    snapshots = sample(f"websocket/binance-{kind}.snapshots.txt").read_bytes()
+    for symbol, snapshot in re.findall(rb"symbol=(\w+)\S* -> \S+ (.*)", snapshots):
+        binance.read_snapshot(symbol.decode(), snapshot)
+        starts[symbol.decode()] = json.loads(snapshot)["lastUpdateId"]
+    monkeypatch.setattr(binance, "apply", lambda *change: applied.append(change))
+    for message in received(f"binance-{kind}.ws.txt"):
+        binance.receive(message)
+        if "U" in (event := json.loads(message)["data"]):
+            ahead.append(event["u"] - starts[event["s"]] + (kind == "futures"))
+    assert sum(ids <= 0 for ids in ahead) == stale
+    assert (len(ahead) - len(applied), binance.sink.reasons) == (stale + level, [])
+
+
 def test_no_quote_of_coinbase_is_locked_or_crossed():
     replay(sink=(notes := Notes()), **recording("coinbase-exchange.ws.txt"))
     quotes = [line.split() for line in notes.lines if line.startswith("quote")]

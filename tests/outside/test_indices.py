@@ -5,7 +5,7 @@ import pytest
 
 from cornhill.feeds.decimals import from_text, to_text
 from cornhill.feeds.events import ONE
-from cornhill.feeds.worker.indices import Calculation, Reading
+from cornhill.feeds.worker.indices import RECENT_SECONDS, Calculation, Reading
 from cornhill.model.sources import Constituent, Index, Method
 from cornhill.model.times import SECOND_NS
 
@@ -97,6 +97,30 @@ def test_a_rebalance_keeps_the_move_that_came_with_it_and_only_it_changes_the_di
     assert step(calculation, 3, a="1", b="100") == "250"
     assert step(calculation, 4) is None
     assert calculation.divisor.divisor == Decimal("0.4")
+
+
+@pytest.mark.parametrize(
+    ("symbol", "silence", "level"),
+    [("X", RECENT_SECONDS, "100"), ("X", RECENT_SECONDS + 1, "120"), ("Y", 1000, "100")],
+)
+def test_a_new_source_of_the_same_instrument_does_not_hide_a_move_during_a_long_silence(
+    symbol, silence, level
+):
+    def of(symbol, venue):
+        parts = (Constituent(symbol=symbol, venue=venue),)
+        return Index(name="I", method=Method.MEDIAN, constituents=parts)
+
+    def only(venue, price):
+        return lambda _, asked: Reading(price * ONE, price * ONE) if asked == venue else Reading()
+
+    running = Calculation(of("X", "OLD"))
+    running.step(0, only("OLD", 100))
+    for second in range(silence):
+        assert step(running, second) is None
+    running.index = of(symbol, "NEW")
+    restarted = Calculation(running.index, running.divisor, 100 * ONE, silence)
+    for calculation in running, restarted:
+        assert to_text(calculation.step(silence * SECOND_NS, only("NEW", 120))) == level
 
 
 def test_an_index_that_never_had_a_level_keeps_its_first_divisor():

@@ -1,14 +1,18 @@
 """What becomes of a feed's quotes, and what it may name."""
 
+import os
 from datetime import date
 
 import msgspec
 import pytest
 import uvloop
 
+from cornhill.feeds.adapters.mold_udp import LiveMold
+from cornhill.feeds.adapters.stamp import _Reader as StampReader
 from cornhill.feeds.allowance import Allowance
 from cornhill.feeds.events import ONE, Quote, Status
 from cornhill.feeds.news import Quoted, Summarised
+from cornhill.feeds.transport.arbiter import Arbiter
 from cornhill.feeds.worker.board import Board
 from cornhill.feeds.worker.link import (
     DOUBT_SECONDS,
@@ -19,9 +23,13 @@ from cornhill.feeds.worker.link import (
 )
 from cornhill.model import venue_file
 from cornhill.model.errors import CornhillError
+from cornhill.model.records import PreviousDay
 from cornhill.model.sources import Feed
+from cornhill.model.times import SECOND_NS
 from cornhill.venue.outside_prices import OutsidePrices
 from cornhill.venue.venue import Venue
+from cornhill.wire import itch, moldudp
+from tests.support.canada_days import Day
 from tests.support.server import VENUE
 
 
@@ -63,6 +71,37 @@ def test_silence_suspends_quotes_until_the_feed_is_heard_again(board, link):
     assert (bids(board), link.health().state) == ([10, 20], "up")
     with pytest.raises(CornhillError, match="nothing came"):
         wait(link, STALL_SECONDS)
+
+
+def test_heartbeats_a_minute_apart_keep_a_stamp_feed_connected(board):
+    link, day = Link(feed(), board), Day("stamp_cbbo", seed=1).grow(1)
+    reader = StampReader(link.feed, link, is_consolidated=True)
+    arbiter = Arbiter(reader, link, 10, is_live=True)
+    arbiter.receive(next(day.packets()), 0)
+    for minute in range(1, 10):
+        wait(link, 61)
+        arbiter.receive(day.heartbeat(1), minute * 61 * SECOND_NS)
+        assert link.health().state == "up"
+    assert 2 * 61 < reader.silence_seconds < STALL_SECONDS
+
+
+def test_a_quote_that_waits_behind_a_gap_goes_stale_although_packets_come(board):
+    link = Link(feed(), board)
+    reader = LiveMold(link.feed, link)
+    arbiter = Arbiter(reader, link, 100, is_live=True, ask=[].append, timeout_ns=600 * SECOND_NS)
+
+    def receive(number, second):
+        bid = itch.add(1, 0, number, True, 1, "x", number)
+        arbiter.receive(moldudp.packet(b"DAY", number, [bid]), second * SECOND_NS)
+
+    receive(1, 0)
+    for second in range(STALE_SECONDS):
+        assert bids(board) == [ONE // 10_000, 0]
+        receive(3 + second, second)
+        wait(link, 1)
+    assert (bids(board), link.health().state) == ([0, 0], "degraded")
+    receive(2, STALE_SECONDS)
+    assert bids(board) == [12 * ONE // 10_000, 0]
 
 
 def test_a_halted_symbol_stays_out_when_its_venue_opens(board, link):
@@ -126,7 +165,7 @@ def test_a_burst_leaves_only_the_newest_quote_waiting(board, link):
     assert not board.has_news.is_set()
 
 
-def test_a_feeds_previous_day_sets_the_reference_price_and_the_lot_policy(board, tmp_path):
+def test_a_feeds_previous_day_takes_effect_and_a_bare_close_erases_none_of_it(board, tmp_path):
     text = VENUE.replace('"test"', '"test"\nclock = "manual"\nstart = 2027-01-05T09:00:00Z')
     seed = venue_file.parse(text.replace('step = "0.0001"', 'step = "0.0001"\nboard_lot = 1'))
     Link(feed(symbols={"x": "BTC-USD"}), board).previous_day("x", 101 * ONE + 1, 3 * ONE, "odd")
@@ -134,13 +173,17 @@ def test_a_feeds_previous_day_sets_the_reference_price_and_the_lot_policy(board,
 
     async def state():
         async with Venue.open(seed, tmp_path) as venue:
-            OutsidePrices(venue.sequencer, venue.time_travel).set_previous_day(summary)
+            prices = OutsidePrices(venue.sequencer, venue.time_travel)
+            prices.set_previous_day(summary)
+            prices.set_previous_day(Summarised("g", "BTC-USD", summary.close, 0, None))
             return venue.state
 
     after = uvloop.run(state())
     book = after.books["BTC-USD"]
     assert (book.reference_pips, book.market.lot_policy) == (book.market.pips(101), "odd")
     assert after.last_days["BTC-USD"] == date(2027, 1, 4)
+    [day] = [each for each in after.records.values() if isinstance(each, PreviousDay)]
+    assert (day.volume, day.lot_policy) == (3, "odd")
 
 
 @pytest.mark.parametrize(
@@ -185,3 +228,40 @@ def test_a_feed_names_only_what_the_deployment_allows(tmp_path, monkeypatch):
             allowance.check(feed(leg_a=outside))
     with pytest.raises(CornhillError, match="CORNHILL_FEED_"):
         allowance.secret(feed(secret="env:UNRELATED"))
+
+
+def test_a_pipe_is_no_recording(tmp_path, monkeypatch):
+    os.mkfifo(tmp_path / "pipe")
+    monkeypatch.setenv("CORNHILL_RECORDINGS_DIR", str(tmp_path))
+    with pytest.raises(CornhillError, match="no such recording"):
+        Allowance("live").recording("file:pipe")
+
+
+@pytest.mark.parametrize(
+    ("secret", "fields", "is_allowed"),
+    [
+        ("A", {}, True),
+        ("A", {"leg_b": "TLS://A.invalid:1/"}, True),
+        ("A", {"leg_b": "tcp://a.invalid:1"}, False),
+        ("A", {"leg_b": "tls://a.invalid:2"}, False),
+        ("A", {"leg_b": "tcp://127.0.0.1:9"}, False),
+        ("A", {"snapshots": "tls://b.invalid:1"}, False),
+        ("A", {"retransmission": {"address": "b.invalid", "port": 1}}, False),
+        ("A", {"retransmission": {"address": "b.invalid", "port": 1}, "adapter": "mold_udp"}, True),
+        ("B", {}, False),
+        ("UNLISTED", {}, False),
+        ("UNLISTED", {"leg_a": "tcp://127.0.0.1:9"}, True),
+    ],
+)
+def test_a_secret_goes_only_where_the_deployment_says(monkeypatch, secret, fields, is_allowed):
+    listed = "env:CORNHILL_FEED_A=tls://a.invalid:1 env:CORNHILL_FEED_B=tls://b.invalid:1"
+    monkeypatch.setenv("CORNHILL_SECRET_ADDRESSES", listed)
+    monkeypatch.setenv(f"CORNHILL_FEED_{secret}", "hunter2")
+    usual = {"leg_a": "tls://a.invalid:1", "secret": f"env:CORNHILL_FEED_{secret}"}
+    defined, allowance = feed(**usual | fields), Allowance("live")
+    if is_allowed:
+        assert (allowance.check(defined), allowance.secret(defined)) == (None, "hunter2")
+        return
+    for use in allowance.check, allowance.secret:
+        with pytest.raises(CornhillError, match="CORNHILL_SECRET_ADDRESSES"):
+            use(defined)

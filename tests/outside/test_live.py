@@ -4,11 +4,12 @@ import itertools
 import os
 import signal
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 
 from cornhill.wire import itch
-from tests.support.outside import OutsideVenue, eventually, feed_workers
+from tests.support.outside import IDLE_FEED, OutsideVenue, eventually, feed_workers
 from tests.support.samples import sized
 from tests.support.server import VENUE, cornhill
 from tests.support.sockets import market_socket
@@ -57,6 +58,13 @@ def has_outside_quote(trader):
     reply = protected(trader, time_in_force="ioc")
     assert reply.status == 200 or reply.refusal == (422, "WrongPriceProtection")
     return reply.status == 200
+
+
+def has_ended(pid):
+    try:
+        return not Path(f"/proc/{pid}/cmdline").read_bytes()
+    except OSError:
+        return True
 
 
 def test_a_feed_added_while_trading_reaches_the_quote_a_peg_protection_and_an_index(serve, outside):
@@ -156,6 +164,9 @@ def test_a_killed_worker_or_a_restart_leaves_no_stale_price_in_force(serve, outs
 
     a.fault = None
     eventually(lambda: prices() == ("100.5", "100", True))
+    [worker] = feed_workers(server)
+    os.kill(server.process.pid, signal.SIGKILL)  # the server alone
+    eventually(lambda: has_ended(worker))
     server.kill()
     a.close()
     server.start()
@@ -248,3 +259,19 @@ def test_a_recording_drives_a_running_venue_at_its_speed(serve, tmp_path, monkey
     """
     server = serve(FED + feed)
     assert eventually(lambda: Decimal(best(server)[0] or 0) > 1 and best(server)) == ("2", None)
+
+
+def test_a_day_file_with_no_speed_is_followed_as_it_grows(serve, tmp_path, monkeypatch):
+    def write(mode, price):
+        with (tmp_path / "day.itch").open(mode) as file:
+            file.write(itch.frames([itch.add(1, 0, price, True, 1, "XBT", price * 10_000)]))
+
+    monkeypatch.setenv("CORNHILL_RECORDINGS_DIR", str(tmp_path))
+    server = serve(FED)
+    feed = IDLE_FEED | {"adapter": "itch_orders", "leg_a": "file:day.itch", "enabled": True}
+    assert server.ops.post("/v1/admin/feeds", feed | {"leg_a": "file:../day.itch"}).status == 422
+    server.ops.post("/v1/admin/feeds", feed).ok()
+    eventually(lambda: "no such recording" in health(server, "idle")["reason"])
+    for mode, price in ("wb", 5), ("ab", 6), ("wb", 4):
+        write(mode, price)
+        eventually(lambda bid=str(price): best(server) == (bid, None))

@@ -126,6 +126,35 @@ def test_real_messages_change_the_order_that_they_name(name, reference, expected
     assert events(resting, real)[1:] == expected
 
 
+def test_a_real_replacement_goes_on_under_its_new_reference():
+    real = messages_of("itch50/rewrapped-nasdaq/OrderReplace.pcap")[0]
+    resting, deletion = itch.add(7603, 0, 15108479, True, 1, "X", 7), itch.delete(7603, 0, 21361351)
+    assert events(resting, real, deletion)[-1] == ("X", 0, 0, 0, 0)
+
+
+def test_a_real_cross_of_no_shares_is_no_trade_and_with_shares_it_is():
+    real = messages_of("itch50/rewrapped-nasdaq/CrossTrade.pcap")[0]
+    assert events(real) == []
+    assert events(real[:11] + (9).to_bytes(8) + real[19:]) == [("BAC-Q", 0, 9)]
+
+
+@pytest.mark.parametrize(
+    ("name", "reference", "expected"),
+    [
+        ("OrderDeleteMessage", 23497686, [("X", 0, 0, 0, 0)]),
+        ("OrderExecutedMessage", 23499418, [("X", 7, 4975, 0, 0), ("X", 7, 25)]),
+        ("OrderReplaceMessage", 15108479, [("X", 1062600, 100, 0, 0)]),
+        ("Multiple.Packets", 23485802, [("X", 0, 0, 0, 0)]),
+        ("AddOrderNoMpidAttributionMessage", None, [("IVOO", 873900, 1600, 0, 0)]),
+        ("StockTradingActionMessage", None, [("AMC", "open")]),
+    ],
+)
+def test_real_mold_packets_give_their_known_events(name, reference, expected):
+    real = messages_of(f"moldudp64/nasdaq/{name}.pcap")[0]
+    resting = [itch.add(heading(real)[1], 0, reference, True, 5000, "X", 7)] if reference else []
+    assert events(*resting, real)[len(resting) :] == expected
+
+
 @pytest.mark.parametrize("name", MOLD)
 def test_real_mold_packets_are_read_and_replayed_wherever_they_start(name):
     numbers, *first = MOLD[name]

@@ -6,27 +6,25 @@ from pathlib import Path
 
 import msgspec
 
-from cornhill.cli.app import _progress
+from cornhill.cli.progress import progress_bar
 from cornhill.feeds.replay import Summary, summarise
 from cornhill.model.numbers import plain
 from cornhill.model.sources import AdapterName
 
 COLUMNS = ("bid", "bid_size", "ask", "ask_size")
+PARTIAL_BOOKS = "The capture starts during a session: books hold only the orders placed since."
 
 
 def replay(file: Path, adapter: AdapterName, snapshots: Path | None, as_json: bool) -> None:
-    if sys.stderr.isatty() and file.is_file():
-        with _progress(file.name, file.stat().st_size) as progress:
-            summary = summarise(file, adapter, snapshots, progress)
-    else:
-        summary = summarise(file, adapter, snapshots)
+    with progress_bar(file.name, file.stat().st_size if file.is_file() else None) as progress:
+        summary = summarise(file, adapter, snapshots, progress)
     quotes = {
         symbol: {column: _text(getattr(quote, column)) for column in COLUMNS}
         for symbol, quote in summary.quotes.items()
     }
     if as_json:
         print(msgspec.json.encode({"messages": summary.messages, "quotes": quotes}).decode())
-        if summary.gaps or summary.unreadable:
+        if summary.gaps or summary.unreadable or summary.has_partial_books:
             print(_counts(summary), file=sys.stderr)
         return
     rows = [[symbol, *(text or "-" for text in quote.values())] for symbol, quote in quotes.items()]
@@ -58,7 +56,8 @@ def _counts(summary: Summary) -> str:
     reasons = [f"  {count:,} x {_printable(reason)}" for reason, count in summary.reasons.items()]
     if others := summary.gaps + summary.unreadable - sum(summary.reasons.values()):
         reasons.append(f"  {others:,} more")
-    return "\n".join([totals, *reasons])
+    warnings = [PARTIAL_BOOKS] if summary.has_partial_books else []
+    return "\n".join([totals, *reasons, *warnings])
 
 
 def _printable(text: str) -> str:

@@ -1,21 +1,26 @@
-"""The variables and files that the deployment lets a feed name.
+"""The variables and files that the deployment lets a feed name, and where each secret may go.
 
 Whoever defines a feed also chooses where it connects, so without these bounds they could have any
 of the server's secrets sent to them. No message here quotes a reference, in case it is a password.
 """
 
 import os
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
+from cornhill.feeds.transport.addresses import Address, address
 from cornhill.model.errors import CornhillError
 from cornhill.model.inputs import require
-from cornhill.model.sources import FILE, Feed
+from cornhill.model.sources import FILE, AdapterName, Feed
 
 PREFIX_SETTING = "CORNHILL_SECRET_PREFIX"
 SECRETS_SETTING = "CORNHILL_SECRETS_DIR"
+ADDRESSES_SETTING = "CORNHILL_SECRET_ADDRESSES"
 RECORDINGS_SETTING = "CORNHILL_RECORDINGS_DIR"
 USUAL_PREFIX = "CORNHILL_FEED_"
 MAX_SECRET_BYTES = 4096
+LOOPBACK = ("127.0.0.1", "::1", "localhost")
 
 
 class Allowance:
@@ -26,20 +31,37 @@ class Allowance:
         """Raises `CornhillError` if the feed names what it may not. Nothing is read."""
         if feed.secret is not None:
             self._secret_place(feed.secret)
-        for address in (feed.leg_a, feed.leg_b, feed.snapshots):
-            if address is not None and address.startswith(FILE):
-                self.recording(address)
+            self._check_recipients(feed)
+        for place in (feed.leg_a, feed.leg_b, feed.snapshots):
+            if place is not None and place.startswith(FILE):
+                self._inside(RECORDINGS_SETTING, place, "a recording")
 
     def secret(self, feed: Feed) -> str | None:
+        """The settings may have changed since the feed was defined, so they are applied again."""
         if feed.secret is None:
             return None
         place = self._secret_place(feed.secret)
+        self._check_recipients(feed)
         secret = _read(place) if isinstance(place, Path) else os.environ.get(place, "")
         require(bool(secret), "the secret is empty or not set: put it where the feed says")
         return secret
 
-    def recording(self, address: str) -> Path:
-        return self._inside(RECORDINGS_SETTING, address, "a recording")
+    def recording(self, reference: str) -> Path:
+        """Only a regular file: a pipe could keep the worker waiting for ever."""
+        path = self._inside(RECORDINGS_SETTING, reference, "a recording")
+        require(path.is_file(), f"there is no such recording: put it in {RECORDINGS_SETTING}")
+        return path
+
+    def _check_recipients(self, feed: Feed) -> None:
+        """A secret goes to the addresses that are listed for it, or if none are, to loopback."""
+        pairs = [entry.rpartition("=") for entry in self._setting(ADDRESSES_SETTING).split()]
+        listed = [place.lower() for reference, _, place in pairs if reference == feed.secret]
+        for to in _recipients(feed):
+            require(
+                str(to).lower() in listed if listed else to.host in LOOPBACK,
+                f"the secret may not go to {to}: start the server with SECRET={to} "
+                f"in {ADDRESSES_SETTING}, where SECRET is as the feed writes it",
+            )
 
     def _secret_place(self, reference: str) -> Path | str:
         if reference.startswith(FILE):
@@ -59,6 +81,15 @@ class Allowance:
 
     def _setting(self, name: str) -> str:
         return os.environ.get(name, "").replace("{env}", self._environment)
+
+
+def _recipients(feed: Feed) -> Iterator[Address]:
+    """Every adapter that has a login sends it over TCP, with or without TLS."""
+    for place in filter(None, (feed.leg_a, feed.leg_b, feed.snapshots)):
+        with suppress(CornhillError):
+            yield address(place, "tcp", "tls")
+    if feed.retransmission is not None and feed.adapter is not AdapterName.MOLD_UDP:
+        yield Address("tcp", feed.retransmission.address, feed.retransmission.port)
 
 
 def _read(path: Path) -> str:

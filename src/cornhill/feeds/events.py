@@ -73,6 +73,9 @@ class Sink:
     def index_value(self, symbol: str, value: int, venue_ns: int) -> None:
         """The level of an index that the venue computes."""
 
+    def partial_books(self) -> None:
+        """A capture starts during a session, so its books hold only the orders placed since."""
+
     def garbled(self, reason: str) -> None:
         """A message could not be read, and was skipped. `reason` holds none of its bytes."""
 

@@ -28,7 +28,8 @@ class Setup(Struct, tag=True):
     number: int
     plan: Plan
     divisors: dict[str, Divisor]
-    values: dict[str, int]
+    values: dict[str, tuple[int, int]]
+    """Each with its age in seconds."""
 
 
 class Clear(Struct, tag=True):

@@ -49,6 +49,8 @@ class Summary:
     """Skipped ones too."""
     quotes: dict[str, LastQuote]
     """By symbol, or by `SYMBOL@VENUE` if several venues quote it. A withdrawn one is left out."""
+    has_partial_books: bool
+    """The capture starts during a session, so a quote may lack orders that were placed before."""
     index_values: dict[str, Decimal]
     trades: int
     gaps: int
@@ -155,6 +157,7 @@ class _Tally(Sink):
         self._quotes: dict[str, dict[str, Quote]] = defaultdict(dict)
         self._index_values: dict[str, int] = {}
         self._reasons: Counter[str] = Counter()
+        self._has_partial_books = False
 
     def heard(self, messages: int, received_ns: int) -> None:
         self._messages += messages
@@ -167,6 +170,9 @@ class _Tally(Sink):
 
     def index_value(self, symbol: str, value: int, venue_ns: int) -> None:
         self._index_values[symbol] = value
+
+    def partial_books(self) -> None:
+        self._has_partial_books = True
 
     def garbled(self, reason: str) -> None:
         self._unreadable += 1
@@ -192,6 +198,7 @@ class _Tally(Sink):
         return Summary(
             messages=self._messages,
             quotes=quotes,
+            has_partial_books=self._has_partial_books,
             index_values={name: to_decimal(n) for name, n in sorted(self._index_values.items())},
             trades=self._trades,
             gaps=self._gaps,

@@ -66,13 +66,19 @@ class Feed(Input, frozen=True, kw_only=True):
     book: Literal["lit", "neo", "dark"] = "lit"
     """Which of its books a `neo_books` feed carries."""
     speed: Decimal | None = None
-    """Of a recording: its seconds in one real second. Without one, as fast as it can be read."""
+    """Of a recording: its seconds in one real second. Without one, it is read at once."""
     schedule: Schedule | None = None
     enabled: bool = True
 
     @property
     def is_recording(self) -> bool:
         return self.leg_a.startswith(FILE)
+
+    @property
+    def is_played(self) -> bool:
+        """A day file that is given no speed is followed as it grows instead."""
+        is_followed = self.adapter is AdapterName.ITCH_ORDERS and self.speed is None
+        return self.is_recording and not is_followed
 
     def check(self) -> None:
         addresses = [self.leg_a, self.leg_b or "", self.snapshots or ""]

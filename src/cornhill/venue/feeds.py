@@ -35,6 +35,7 @@ from cornhill.model.errors import CornhillError
 from cornhill.model.records import Audit, Divisor
 from cornhill.model.sources import Feed, Index, Method
 from cornhill.model.terms import Session
+from cornhill.model.times import SECOND_NS
 from cornhill.store.queries import FEED_STATUS
 from cornhill.venue.hours import trading_hours
 from cornhill.venue.outside_prices import OutsidePrices
@@ -59,7 +60,7 @@ def check_feeds(command: Define, environment: str) -> None:
     for feed in command.feeds:
         try:
             Allowance(environment).check(feed)
-            if not feed.is_recording:
+            if not feed.is_played:
                 adapter(feed.adapter).check(feed)
             if feed.schedule is not None:
                 trading_hours(feed.schedule)
@@ -76,6 +77,7 @@ class Feeds:
         """Every instrument that a feed carries."""
         self._prices = OutsidePrices(sequencer, time_travel)
         self._environment = environment
+        self._sequencer = sequencer
         self._state = sequencer.engine.state
         self._committer = sequencer.committer
         self._observe = observe
@@ -153,7 +155,10 @@ class Feeds:
     def _set_up(self, plan: Plan) -> None:
         records = [self._state.records.get(("divisor", index.name)) for index in plan.indices]
         divisors = {each.name: each for each in records if isinstance(each, Divisor)}
-        values = {name: last.value for name, last in self._state.index_values.items()}
+        values = {
+            name: (last.value, (self._sequencer.now_ns - last.time_ns) // SECOND_NS)
+            for name, last in self._state.index_values.items()
+        }
         self._setup = Setup(next(self._numbers), plan, divisors, values)
         self._send(self._setup)
         for name in self._health.keys() - {feed.name for feed in plan.feeds}:

@@ -11,9 +11,12 @@ from datetime import timedelta
 from decimal import Decimal
 from fractions import Fraction
 
+from msgspec.structs import replace
+
 from cornhill.feeds.decimals import to_decimal
 from cornhill.feeds.events import ONE
 from cornhill.feeds.news import Summarised
+from cornhill.model.codec import identity
 from cornhill.model.commands import Command, SetIndexValue, SetOutsideQuote, SetPreviousDays
 from cornhill.model.market import Market
 from cornhill.model.records import Divisor, OutsideQuote, PreviousDay
@@ -68,7 +71,10 @@ class OutsidePrices:
             self._submit(SetIndexValue(None, divisor.name, value, until_ns, changed))
 
     def set_previous_day(self, news: Summarised) -> None:
-        """A feed gives no date, so its summary is taken as yesterday's, in UTC."""
+        """A feed gives no date, so its summary is taken as yesterday's, in UTC.
+
+        Most give only the close, which must not erase the rest of a summary that was imported.
+        """
         market = self._state.markets.get(news.symbol)
         if market is None:
             return
@@ -77,6 +83,9 @@ class OutsidePrices:
             date = to_datetime(self._sequencer.catch_up()).date() - timedelta(days=1)
             close_pips = round(_pips(market, news.close))
             day = PreviousDay(news.symbol, date, close_pips, to_decimal(news.volume), policy)
+            if isinstance(known := self._state.records.get(identity(day)), PreviousDay):
+                volume = day.volume or known.volume
+                day = replace(day, volume=volume, lot_policy=policy or known.lot_policy)
             self._submit(SetPreviousDays(f"feed:{news.feed}", (day,)))
 
     def withdraw(self, symbols: Iterable[str]) -> None:

@@ -88,6 +88,10 @@ def frame_size(prefix: bytes) -> int:
     return PREFIX_SIZE + u16(prefix, 3)
 
 
+def stream_name(stream: int) -> str:
+    return f"source {chr(stream & 0xFF)}, stream {stream >> 8}"
+
+
 def login(session: int, heartbeat_ms: int) -> bytes:
     """The windows are left at 0, for the server to set."""
     return _administrative(session, LOGIN, 0, struct.pack("<4H", heartbeat_ms, 0, 0, 0))

@@ -14,7 +14,7 @@ from cornhill.feeds.books.itch import DayFile, ItchBooks
 from cornhill.feeds.events import Sink
 from cornhill.feeds.recordings.pcap import is_capture
 from cornhill.model.errors import CornhillError
-from cornhill.model.sources import Feed
+from cornhill.model.sources import FILE, Feed
 
 CHUNK_BYTES = 1 << 16
 POLL_SECONDS = 0.01
@@ -56,19 +56,16 @@ def check(feed: Feed) -> None:
 
 
 def _path(feed: Feed) -> Path:
-    scheme, _, path = feed.leg_a.partition(":")
-    if scheme != "file" or not path:
+    if not feed.is_recording:
         raise CornhillError("this adapter needs an address of the form file:PATH")
-    return Path(path)
+    return Path(feed.leg_a.removeprefix(FILE))
 
 
 def _open(path: Path) -> BufferedReader:
     try:
-        if path.is_file():  # opening a pipe could wait for ever
-            return path.open("rb")
+        return path.open("rb")
     except OSError as error:
         raise CornhillError(f"cannot read {path}: {error.strerror}") from None
-    raise CornhillError(f"there is no file {path}: give the path of an ITCH day file")
 
 
 def _growing(path: Path, file: BufferedReader) -> Iterator[bytes]:

@@ -3,6 +3,7 @@
 A quote replaces both sides, so a stream of quotes is whole again right after a loss. A stream of
 orders is whole only from its first message, or from a snapshot. Some feeds carry either kind, so
 each stream is judged by its own messages. One that cannot be read counts as lost.
+A replay can ask for nothing, so it starts wherever its capture does, and says so.
 """
 
 from abc import abstractmethod
@@ -57,7 +58,6 @@ class ListingReader(Reader):
         try:
             self._latest = self.split(datagram)
         except ValueError as error:
-            self._owes_quotes = True
             raise CornhillError(str(error)) from None
         return self._latest
 
@@ -72,7 +72,10 @@ class ListingReader(Reader):
             listings.is_whole = False
             return None
         listings.has_orders = bool(has_orders)
-        listings.is_behind = self._feed is not None and self._feed.retransmission is not None
+        if self._feed is None:
+            self.sink.partial_books()
+            return None
+        listings.is_behind = self._feed.retransmission is not None
         return 1
 
     def apply(self, stream: int, messages: list[bytes]) -> None:
@@ -130,7 +133,7 @@ class ListingReader(Reader):
             )
 
     def _repeat_quotes(self) -> None:
-        """Garbage, or a gap in one stream, withdraws every quote: send those that still hold."""
+        """A gap in one stream withdraws every quote: send those that still hold."""
         if self._owes_quotes:
             self._owes_quotes = False
             for stream in self.streams.values():

@@ -51,10 +51,17 @@ class Mold(Reader):
         self.books = ItchBooks(sink, symbols)
         self._sink = sink
         self._symbols = symbols
+        self._opening = 0
 
     def batches(self, datagram: bytes) -> list[Batch]:
         session, first, messages, is_over = moldudp.decode(datagram)
+        self._opening = first
         return [Batch(first, messages, 0, session, is_over)]
+
+    def first_wanted(self, stream: int) -> int | None:
+        if self._opening > 1:
+            self._sink.partial_books()
+        return None
 
     def apply(self, stream: int, messages: list[bytes]) -> None:
         self.books.date(self.received_ns)
@@ -74,7 +81,6 @@ class LiveMold(Mold):
         self.first = 1
         self.books.is_catching_up = True
         self._session = feed.session and feed.session.encode()
-        self._opening = 0
 
     def batches(self, datagram: bytes) -> list[Batch]:
         [batch] = super().batches(datagram)
@@ -82,7 +88,6 @@ class LiveMold(Mold):
             raise CornhillError("a MoldUDP64 packet has no sequence number")
         if self._session and self._session != datagram[:10].strip():
             raise CornhillError("a packet is not of the session that the feed names")
-        self._opening = batch.first
         return [batch]
 
     def first_wanted(self, stream: int) -> int:

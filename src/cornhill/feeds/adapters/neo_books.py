@@ -83,6 +83,9 @@ class _Reader(ListingReader):
         packet = wire.Packet(datagram)
         return [Batch(packet.sequence, packet.messages, packet.unit)] if packet.sequence else []
 
+    def name(self, stream: int) -> str:
+        return f"unit {stream}"
+
     def interpreter(self, listings: Listings) -> Callable[[bytes], None]:
         return Pitch(listings, {self._book: ""} if self._book else _VENUES_IN_A_REPLAY).apply
 

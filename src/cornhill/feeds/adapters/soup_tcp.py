@@ -191,6 +191,7 @@ class _Capture:
             return
         if not self._is_started:
             self._is_started, connection.number = True, self._stream.next
+            self._sink.partial_books()
         if connection.number is not None and connection.session == self._stream.session:
             connection.number = self._stream.deliver(connection.number, payloads, time_ns)
         else:
@@ -204,6 +205,8 @@ class _Capture:
         stream = self._stream
         if stream.session is None:
             stream.session, stream.next = session, number
+            if number > 1:
+                self._sink.partial_books()
         elif number > stream.next:
             stream.lose(f"messages {stream.next} to {number - 1} are lost")
             stream.next = number

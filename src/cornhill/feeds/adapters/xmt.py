@@ -64,6 +64,9 @@ class _Reader(ListingReader):
         frame = wire.Frame(datagram)
         return [Batch(first, bodies, id, frame.session) for id, first, bodies in frame.runs()]
 
+    def name(self, stream: int) -> str:
+        return wire.stream_name(stream)
+
     def interpreter(self, listings: Listings) -> Callable[[bytes], None]:
         return QuantumFeed(listings, self._is_alpha_level_1).apply
 

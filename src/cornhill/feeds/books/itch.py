@@ -18,6 +18,7 @@ from cornhill.wire import itch
 
 PRICE_UNIT: Final = 100_000_000
 DAY_NS: Final = 86_400 * SECOND_NS
+MOST_ORDERS: Final = 20_000_000
 PACE_NS: Final = 10_000_000
 """A day file is heard in pieces that span no more of the venue's time than this."""
 
@@ -62,12 +63,14 @@ class ItchBooks:
                 self._apply(message, 0)
             else:
                 self._garbled(message, 0, "an ITCH message has the wrong length for its type")
+        self._check_size()
 
     def apply_frames(self, data: bytes, at: i64, end: i64) -> None:
         """Of frames that `itch.scan` has passed."""
         while at < end:
             self._apply(data, at + 2)
             at += 2 + i64(read_u16_be(data, at))
+        self._check_size()
 
     def catch_up(self) -> None:
         """The past is over: quote every book as it now stands."""
@@ -82,6 +85,10 @@ class ItchBooks:
     def lose(self) -> None:
         """Some messages will never come, so no book is quoted again."""
         self._has_hole = True
+
+    def _check_size(self) -> None:
+        if len(self.orders) > MOST_ORDERS:
+            raise CornhillError(f"over {MOST_ORDERS} orders are live: follow fewer symbols")
 
     def _apply(self, data: bytes, at: i64) -> None:
         self._latest_ns = itch.time_of_day_ns(data, at)

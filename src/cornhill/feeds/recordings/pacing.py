@@ -94,6 +94,9 @@ class _Relay(Sink):
     def index_value(self, symbol: str, value: int, venue_ns: int) -> None:
         self._add(partial(self._sink.index_value, symbol, value, venue_ns))
 
+    def partial_books(self) -> None:
+        self._add(self._sink.partial_books)
+
     def garbled(self, reason: str) -> None:
         self._add(partial(self._sink.garbled, reason))
 

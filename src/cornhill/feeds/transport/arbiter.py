@@ -73,6 +73,10 @@ class Reader(ABC):
         """The number that the books need first, or None to join wherever the stream is."""
         return None
 
+    def name(self, stream: int) -> str:
+        """As the venue calls it."""
+        return f"stream {stream}"
+
     def caught_up(self, stream: int) -> None:  # noqa: B027
         """A gap has just been filled, and no other is open."""
 
@@ -145,7 +149,8 @@ class Arbiter:
         sequencer = stream.sequencer
         had_gap = sequencer.has_gap()
         due = sequencer.receive(self._unwrapped(batch, sequencer), batch.messages, now_ns)
-        self._deliver(stream.id, due, now_ns)
+        if due or not sequencer.has_gap():  # behind a gap, quotes age as if the feed were silent
+            self._deliver(stream.id, due, now_ns)
         stream.is_ending |= batch.ends_session
         if sequencer.has_gap():
             self._tend(stream, now_ns)
@@ -229,7 +234,7 @@ class Arbiter:
         sequencer = stream.sequencer
         if not sequencer.is_joining:
             last = sequencer.next + sequencer.missing() - 1
-            where = f" of stream {stream.id}" if stream.id else ""
+            where = f" of {self._reader.name(stream.id)}" if stream.id else ""
             reason = f"messages {sequencer.next} to {last}{where} are lost"
             self._sink.gap(None, reason)
             if self._reader.lose(stream.id):

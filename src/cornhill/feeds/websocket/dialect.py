@@ -57,6 +57,7 @@ class Dialect(ABC):
         self.needs_snapshots = False
         """Whether changes have come for books that the socket itself will never send."""
         self._statuses: dict[str | None, Status] = {}
+        self._was_refused = False
 
     def receive(self, message: bytes) -> bool:
         """Return whether it was a message of this venue. One that cannot be read is reported."""
@@ -156,8 +157,13 @@ class Dialect(ABC):
             self.sink.status(symbol, status, 0)
 
     def refused(self) -> None:
-        """Its words are not passed on. A symbol that gets no book is reported by itself."""
-        self.sink.garbled(f"{self.name} refused a request: check the feed's symbols")
+        """Its words are not passed on. A symbol that gets no book is reported by itself.
+
+        Only the first is told, or each try for a delisted symbol would suspend all the others.
+        """
+        if not self._was_refused:
+            self._was_refused = True
+            self.sink.garbled(f"{self.name} refused a request: check the feed's symbols")
 
     def at_ns(self, venue_ns: int) -> int:
         """Note the time that a message gives, if it does."""

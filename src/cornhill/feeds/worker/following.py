@@ -5,11 +5,14 @@ import math
 import random
 import time
 
+from msgspec.structs import replace
+
 from cornhill.feeds.adapter import adapter
 from cornhill.feeds.allowance import Allowance
 from cornhill.feeds.replay import play
 from cornhill.feeds.worker.link import STALE_SECONDS, Link
 from cornhill.model.errors import CornhillError
+from cornhill.model.sources import FILE
 
 FIRST_PAUSE_SECONDS = 0.25
 LONGEST_PAUSE_SECONDS = 30.0
@@ -23,7 +26,7 @@ async def keep_following(link: Link, allowance: Allowance) -> None:
     while True:
         started = time.monotonic()
         link.lose(await _attempt(link, allowance))
-        if link.feed.is_recording:
+        if link.feed.is_played:
             return
         if time.monotonic() - started > LONGEST_PAUSE_SECONDS:
             pause = FIRST_PAUSE_SECONDS
@@ -41,7 +44,7 @@ async def _attempt(link: Link, allowance: Allowance) -> str:
         reason = str(error) if isinstance(error, CornhillError | OSError) else ""
         reason = reason or f"the adapter failed with {type(error).__name__}"
         return (reason.replace(secret, "***") if secret else reason)[:MAX_REASON]
-    return "the recording has ended" if link.feed.is_recording else "the venue ended the stream"
+    return "the recording has ended" if link.feed.is_played else "the venue ended the stream"
 
 
 async def _watch(link: Link, streaming: asyncio.Task[None]) -> None:
@@ -56,10 +59,12 @@ async def _watch(link: Link, streaming: asyncio.Task[None]) -> None:
 async def _stream(link: Link, secret: str | None, allowance: Allowance) -> None:
     feed = link.feed
     found = await asyncio.to_thread(adapter, feed.adapter)  # an import would stall other feeds
-    if feed.is_recording:
+    if feed.is_played:
         snapshots = None if feed.snapshots is None else allowance.recording(feed.snapshots)
         speed = float(feed.speed or math.inf)
         await play(allowance.recording(feed.leg_a), feed.adapter, link, speed, snapshots)
         await asyncio.sleep(STALE_SECONDS)  # its last quotes last as long as any feed's would
-    else:
-        await found.follow(feed, secret, link)
+        return
+    if feed.is_recording:
+        feed = replace(feed, leg_a=f"{FILE}{allowance.recording(feed.leg_a)}")
+    await found.follow(feed, secret, link)

@@ -29,7 +29,7 @@ class Hub:
         known, self._calculations = self._calculations, {}
         for index in setup.plan.indices:
             name = index.name
-            fresh = Calculation(index, setup.divisors.get(name), setup.values.get(name, 0))
+            fresh = Calculation(index, setup.divisors.get(name), *setup.values.get(name, (0, 0)))
             self._calculations[name] = known.get(name, fresh)
             self._calculations[name].index = index
         self._renew()

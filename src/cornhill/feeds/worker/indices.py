@@ -1,7 +1,7 @@
 """An index's level, from its constituents' quotes. There is no I/O here, and time is an input.
 
 Arithmetic is exact until the level is rounded, half to even, to a unit of 10^-12. Only a change of
-constituents changes the divisor, and it never changes the level.
+constituents changes the divisor, and it never changes a level that is in force.
 """
 
 from collections import deque
@@ -17,6 +17,8 @@ from cornhill.model.times import SECOND_NS
 
 _DIVISORS = Context(prec=48)
 """Enough digits that rounding a divisor cannot reach the last digit of a level."""
+RECENT_SECONDS = 60
+"""A level that is older says little of today's price."""
 
 
 class Reading(NamedTuple):
@@ -32,12 +34,19 @@ Name = tuple[str, str | None]
 
 
 class Calculation:
-    def __init__(self, index: Index, divisor: Divisor | None = None, last_value: int = 0) -> None:
-        """`divisor` and `last_value` are the journal's, if the index has ever had a value."""
+    def __init__(
+        self,
+        index: Index,
+        divisor: Divisor | None = None,
+        last_value: int = 0,
+        age_seconds: int = 0,
+    ) -> None:
+        """All but `index` are the journal's, if the index has ever had a value."""
         self.index = index
         """Replace it to change the definition."""
         self.divisor = divisor or Divisor(index.name, index.divisor, index.constituents)
         self._spot = last_value  # the last level, before any averaging over time
+        self._age_seconds = age_seconds  # of that level
         self._spots = _Window()
         self._volumes: dict[Name, _Window] = {}
 
@@ -53,10 +62,11 @@ class Calculation:
 
         aggregate = self._aggregate(index.constituents, readings)
         if aggregate is None or self.divisor.divisor <= 0:
+            self._age_seconds += 1
             return None
         if self.divisor.constituents != index.constituents:
             self._rebalance(aggregate, self._aggregate(self.divisor.constituents, readings))
-        self._spot = self._level(aggregate)
+        self._spot, self._age_seconds = self._level(aggregate), 0
         if index.method is not Method.TIME_WEIGHTED or not self._spot:
             return self._spot or None
         self._spots.add(now_ns, self._spot, start_ns)
@@ -65,9 +75,17 @@ class Calculation:
     def _rebalance(self, new: Fraction, old: Fraction | None) -> None:
         """Carry on from what the old constituents give now, or else from the last level."""
         divisor = self.divisor.divisor
-        if level := self._spot and (self._spot if old is None else self._level(old)):
+        if level := self._spot and (self._level_to_keep() if old is None else self._level(old)):
             divisor = _DIVISORS.divide(Decimal(new.numerator), Decimal(new.denominator * level))
         self.divisor = Divisor(self.index.name, divisor, self.index.constituents)
+
+    def _level_to_keep(self) -> int:
+        """0 if only the sources of one instrument changed, long after the last level.
+
+        Its price has moved since, and a divisor that hid the move would offset the index for ever.
+        """
+        symbols = {each.symbol for each in self.divisor.constituents + self.index.constituents}
+        return 0 if len(symbols) == 1 and self._age_seconds > RECENT_SECONDS else self._spot
 
     def _level(self, aggregate: Fraction) -> int:
         return round(aggregate / Fraction(self.divisor.divisor))
