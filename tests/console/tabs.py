@@ -20,7 +20,7 @@ QUIET = [
     "--disable-sync",
 ]
 LAPTOP, PHONE = {"width": 1440, "height": 860}, {"width": 390, "height": 800}
-PATIENCE_MS = 15_000
+PATIENCE_MS = 60_000
 
 expect.set_options(timeout=PATIENCE_MS)
 

@@ -7,6 +7,13 @@ from tests.console.tabs import PHONE
 from tests.support.demo import Demo
 
 IS_TOO_WIDE = "node => node.scrollWidth > node.clientWidth"
+OPEN_EVERY_DIALOG = """() => {
+    const buttons = [...document.querySelectorAll("main button[type=button]")];
+    for (const button of new Map(buttons.map((each) => [each.textContent, each])).values()) {
+        button.click();
+        document.querySelector("dialog[open]")?.close();
+    }
+}"""
 
 
 @pytest.fixture
@@ -35,6 +42,7 @@ def test_a_newcomer_trades_and_then_finds_every_page_working_at_phone_width(demo
             0
         )
         assert not page.locator("main").evaluate(IS_TOO_WIDE), path
+        page.evaluate(OPEN_EVERY_DIALOG)
     assert tab.errors == []
     assert all(request.url.startswith(tab.url) for request in tab.requests)
 

@@ -104,6 +104,19 @@ def test_an_order_whose_answer_was_lost_is_not_doubled_by_sending_it_again(floor
     expect(tab.row("90.00")).to_have_count(2)
 
 
+def test_a_double_click_or_a_held_key_sends_one_order(floor, tab):
+    tab.fill(tab.ticket, price=90, quantity=1)
+    for clicks in 1, 2:
+        tab.ticket.locator("button.send").dispatch_event("click", {"detail": clicks})
+        expect(tab.row("90.00").first).to_be_visible()
+    tab.fill(tab.ticket, price=91)
+    for _ in range(2):
+        tab.page.keyboard.down("Enter")
+        expect(tab.row("91.00").first).to_be_visible()
+    expect(tab.order(price=92)).to_contain_text("is open")
+    assert [order["price"] for order in floor.ana.all("/v1/orders")] == ["90", "91", "92"]
+
+
 def test_a_keys_secret_is_shown_once_and_the_key_can_be_revoked(floor, sign_in):
     tab = sign_in(floor.server, floor.ana.name, at="keys").act("New key")
     tab.act("Apply")

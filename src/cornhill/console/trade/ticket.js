@@ -1,49 +1,41 @@
 // The order ticket. B and S choose the side and go to the quantity; Enter sends.
 
-import { call } from "../lib/api.js";
-import { sign } from "../lib/decimal.js";
 import { fill, h } from "../lib/dom.js";
-import { quantity, words } from "../lib/format.js";
-import { refusal } from "../lib/http.js";
+import { words } from "../lib/format.js";
 import { isContract } from "../lib/markets.js";
-import { announceChange } from "../lib/pacing.js";
 import { session } from "../lib/session.js";
 import { fieldsOf, form, submitting } from "../parts/form.js";
-import { explain } from "../parts/notices.js";
 import { panel } from "../parts/panel.js";
 import { estimate } from "./estimate.js";
+import { sender } from "./sender.js";
 import { RARE, SHAPES } from "./shapes.js";
 
 const PLACE = "POST /v1/orders";
 const SIDE_KEYS = { b: "buy", s: "sell" };
 
 export function ticket(signal, market) {
-  const shapes = Object.keys(SHAPES).filter((name) =>
-    market.order_types.includes(SHAPES[name].needs),
+  const choice = sideAndShape(market);
+  const send = sender(market);
+  const [termsPlace, button, outcome] = [h("div"), h("button"), h(".outcome", { role: "status" })];
+  const ahead = estimate(signal, market, () => (node.matches(":valid") ? order() : null));
+  const node = submitting(
+    submit,
+    choice.node,
+    termsPlace,
+    ahead.sums,
+    button,
+    ahead.verdict,
+    outcome,
   );
-  const choice = form(
-    [
-      { name: "side", kind: "buttons", options: ["buy", "sell"] },
-      { name: "shape", kind: "buttons", options: shapes },
-    ],
-    { side: "buy", shape: shapes[0] },
-  );
-  const [termsPlace, outcome, send] = [h("div"), h(".outcome", { role: "status" }), h("button")];
-  const ahead = estimate(signal, market, () => (isComplete() ? order() : null));
-  const node = submitting(place, choice.node, termsPlace, ahead.sums, send, ahead.verdict, outcome);
-  let terms;
-  /** An order whose fate is unknown. Sent again unchanged, it keeps its id and cannot be doubled. */
-  let unanswered = null;
-
-  const isComplete = () => !node.querySelector(":invalid");
   const order = () => toOrder(market, choice.read(), terms.read());
+  let terms = null;
 
   function layOut() {
     const { side, shape } = choice.read();
-    const first = { price: market.reference_price, time_in_force: usualTimeInForce(market) };
-    terms = termsForm(market, shape, { ...first, ...withoutEmpties(terms?.read()) });
+    terms = termsForm(market, shape, terms);
     fill(termsPlace, terms.node);
-    fill(send, `${words(side)} ${market.symbol}`).className = `send ${side}`;
+    fill(button, `${words(side)} ${market.symbol}`).className = `send ${side}`;
+    edit();
   }
 
   function edit() {
@@ -51,29 +43,8 @@ export function ticket(signal, market) {
     ahead.update();
   }
 
-  async function place() {
-    const asText = JSON.stringify(order());
-    const client_order_id = unanswered?.asText === asText ? unanswered.id : crypto.randomUUID();
-    unanswered = null;
-    try {
-      const result = await call(PLACE, { ...order(), client_order_id });
-      fill(outcome, h("p.placed", fate(result.order, market)));
-    } catch (error) {
-      if (refusal(error).code === "OutcomeUnknown") unanswered = { asText, id: client_order_id };
-      fill(outcome, explain(error));
-    }
-    outcome.scrollIntoView({ block: "nearest" });
-    announceChange();
-  }
-
-  function onKey({ key, target, ctrlKey, metaKey, altKey }) {
-    const isTyping = target.matches("input:not([type=radio], .number), select, textarea, dialog *");
-    if (!(key in SIDE_KEYS) || isTyping || ctrlKey || metaKey || altKey) return false;
-    choice.write({ side: SIDE_KEYS[key] });
-    layOut();
-    edit();
-    node.elements.quantity.select();
-    return true;
+  async function submit() {
+    fill(outcome, await send(order())).scrollIntoView({ block: "nearest" });
   }
 
   function takePrice(price) {
@@ -81,13 +52,20 @@ export function ticket(signal, market) {
     edit();
   }
 
-  choice.node.addEventListener("change", layOut);
-  node.addEventListener("input", edit);
-  document.addEventListener("keydown", (event) => onKey(event) && event.preventDefault(), {
-    signal,
+  onSideKey(signal, (side) => {
+    choice.write({ side });
+    layOut();
+    node.elements.quantity.select();
   });
+  choice.node.addEventListener("change", layOut);
+  termsPlace.addEventListener("input", edit);
+  // A double click, or a held Enter, is one order.
+  button.addEventListener("click", (event) => event.detail > 1 && event.preventDefault());
+  node.addEventListener(
+    "keydown",
+    (event) => event.repeat && event.key === "Enter" && event.preventDefault(),
+  );
   layOut();
-  edit();
   return { node: ticketPanel(node), takePrice };
 }
 
@@ -105,11 +83,25 @@ function ticketPanel(content) {
   return node;
 }
 
-function termsForm(market, shape, values) {
+function sideAndShape({ order_types }) {
+  const shapes = Object.keys(SHAPES).filter((name) => order_types.includes(SHAPES[name].needs));
+  const fields = [
+    { name: "side", kind: "buttons", options: ["buy", "sell"] },
+    { name: "shape", kind: "buttons", options: shapes },
+  ];
+  return form(fields, { side: "buy", shape: shapes[0] });
+}
+
+/** What was typed in the `old` form carries over, and is not folded away if it was in view. */
+function termsForm(market, shape, old) {
   const wanted = [...SHAPES[shape].fields, ...(isContract(market) ? ["reduce_only"] : [])];
   const fields = fieldsOf(PLACE, wanted);
   fields.find(({ name }) => name === "quantity").hint = `Step ${market.step}`;
-  return form(fields, values, fieldsOf(PLACE, RARE));
+  const time_in_force = market.phase === "pre_open" ? "day" : "gtc"; // all that pre-open takes
+  const values = { price: market.reference_price, time_in_force, ...old?.read() };
+  const terms = form(fields, values, fieldsOf(PLACE, RARE));
+  terms.node.querySelector("details").open = old?.node.querySelector("details").open;
+  return terms;
 }
 
 function toOrder({ symbol }, { side, shape }, { short_sale, ...terms }) {
@@ -117,15 +109,13 @@ function toOrder({ symbol }, { side, shape }, { short_sale, ...terms }) {
   return { symbol, side: marked, ...terms, ...SHAPES[shape].terms };
 }
 
-function fate({ id, status, reason, filled }, market) {
-  const why = reason ? ` (${words(reason).toLowerCase()})` : "";
-  const part =
-    status !== "filled" && sign(filled) ? `, with ${quantity(filled, market)} filled` : "";
-  return `Order ${id} is ${status}${why}${part}.`;
+function onSideKey(signal, choose) {
+  function hear(event) {
+    const { key, target, ctrlKey, metaKey, altKey } = event;
+    const isTyping = target.matches("input:not([type=radio], .number), select, dialog *");
+    if (!(key in SIDE_KEYS) || isTyping || ctrlKey || metaKey || altKey) return;
+    event.preventDefault();
+    choose(SIDE_KEYS[key]);
+  }
+  document.addEventListener("keydown", hear, { signal });
 }
-
-/** Pre-open takes only day orders. */
-const usualTimeInForce = (market) => (market.phase === "pre_open" ? "day" : "gtc");
-
-const withoutEmpties = (values = {}) =>
-  Object.fromEntries(Object.entries(values).filter(([, value]) => value !== undefined));
