@@ -133,14 +133,14 @@ class OrderEntry:
         except Refusal as malformed:
             raise self._desk.unreadable(self.caller, malformed) from None
         self._require_unused(sides[0].get(tags.CL_ORD_ID))
-        other: Request | None = None
         self._reporter.hold()
         try:
             events = self._desk.submit_place(self.caller, request, "")
             if isinstance(own := events[0], Order):  # the other side has the next id
                 other = Request(self._member, own.id + 1, sides[1].get(tags.CL_ORD_ID), "", "s")
+                self._reporter.release(other, now_ns)
         finally:
-            self._reporter.release(other, now_ns)
+            self._reporter.release(None, now_ns)
         self._tell_if_repeated(events, now_ns)
 
     def _tell_if_repeated(self, events: list[Event], now_ns: int) -> None:
@@ -178,15 +178,15 @@ class OrderEntry:
         if message.type == "G" and not is_unused:
             raise _duplicate(name)
         previous = self._names.of(order)
-        request: Request | None = None
         self._reporter.hold()
         try:
             self._submit_change(message, order)
-            request = Request(self._member, order.id, name, previous, message.type)
             if is_unused:
                 self._remember(name, previous, order.id, asked)
-        finally:
+            request = Request(self._member, order.id, name, previous, message.type)
             self._reporter.release(request, now_ns)
+        finally:
+            self._reporter.release(None, now_ns)  # the timers that ran before a refusal
 
     def _submit_change(self, message: Message, order: Order) -> None:
         desk = self._desk
