@@ -1,10 +1,12 @@
 """The demo as its first user meets it."""
 
 import shutil
+import socket
 import sys
 import time
 from datetime import UTC, datetime
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 
@@ -144,6 +146,33 @@ def test_a_new_directory_has_a_day_of_candles(demo):
         assert 1440 <= len(candles) <= 1445
         assert sum(candle["trades"] > 0 for candle in candles) > 1400
         assert len({candle["close"] for candle in candles}) > 700
+
+
+def test_the_perpetual_has_a_past_a_book_and_a_fund_and_a_future_beside_it(demo):
+    market = demo("--no-bots").start()
+    assert len(market.public.all("/v1/markets/BTC-PERP/funding")) >= 23
+    for price in "last", "mark":
+        candles = market.public.all(f"/v1/markets/BTC-PERP/candles?price={price}")
+        assert len({candle["close"] for candle in candles}) > 700
+    assert Decimal(market.ops.get("/v1/admin/insurance").ok()["items"][0]["balance"]) >= 10**6
+
+    index_value(market)
+    futures = [each for each in market.public.all("/v1/markets") if each["kind"] == "future"]
+    future = max(futures, key=lambda each: each["expiry"])["symbol"]
+    for symbol in future, "BTC-PERP":
+        assert market.trader.place("buy", "0.1", symbol=symbol).ok()["order"]["status"] == "filled"
+    assert [each["quantity"] for each in market.trader.all("/v1/positions")] == ["0.1", "0.1"]
+
+
+def test_the_clients_settings_are_private_and_name_the_printed_port_and_key(demo):
+    market = demo("--no-bots").start()
+    files = [Path(market.printed[name]) for name in ("QuickFIX", "ccxt", "freqtrade")]
+    host, port = market.printed["FIX"].split(":")
+    for file in files:
+        assert file.stat().st_mode & 0o777 == 0o600
+        assert market.printed["API secret"] in file.read_text()
+    assert f"SocketConnectPort={port}\n" in files[0].read_text()
+    socket.create_connection((host, int(port))).close()
 
 
 def test_the_seed_decides_the_market(demo):

@@ -13,6 +13,9 @@ from msgspec.structs import replace
 from cornhill.access.keyring import new_key
 from cornhill.access.links import new_link
 from cornhill.cli import serving
+from cornhill.gateway.bybit.settings import bybit_settings
+from cornhill.gateway.fix.port import fix_port
+from cornhill.gateway.fix.quickfix import quickfix_settings
 from cornhill.gateway.listener import Listener
 from cornhill.gateway.server import Gateway
 from cornhill.model import venue_file
@@ -21,11 +24,13 @@ from cornhill.model.errors import CornhillError
 from cornhill.model.records import ApiKey, Role, account_id
 from cornhill.model.times import DAY_NS, HOUR_NS
 from cornhill.simulation import demo
+from cornhill.simulation.contract_bots import INDEX
 from cornhill.simulation.outside_venues import SYMBOL, outside_venues
 from cornhill.simulation.schedule import Agent, Schedule
 from cornhill.venue.clocks import SimulatedClock, WallClock
 from cornhill.venue.venue import Venue
 
+HOST = "127.0.0.1"
 TOKEN_SECONDS = 365 * 86_400
 KEY_PREFIX = "demo-"
 FIRST_ORDER = {"symbol": "BTC-USD", "side": "buy", "type": "market", "quantity": "0.01"}
@@ -51,10 +56,20 @@ async def run(data: Path, port: int, seed: int, has_bots: bool) -> None:
         price = demo.fair_value(agents, SYMBOL).price
         feeds = await outside.enter_async_context(outside_venues(price))
 
-        async with Listener(Gateway(venue)).listening("127.0.0.1", port) as url:
+        gateway, clients = Gateway(venue), (data / venue.name / "clients").absolute()
+        async with (
+            Listener(gateway).listening(HOST, port) as url,
+            fix_port([gateway.fix], HOST, 0) as fix,
+        ):
+            secret = venue.keyring.secret(key)
+            files = bybit_settings(url, key.id, secret, venue.markets)
+            files["quickfix.cfg"] = quickfix_settings(
+                venue.name, key.id, secret, (HOST, fix), clients
+            )
+            _write(clients, files)
             venue.operate(Define("demo", feeds=feeds))  # their ports are new at every start
             await venue.durable()
-            print(_welcome(venue, url, key), flush=True)
+            print(_welcome(venue, url, key, fix, clients), flush=True)
             if has_bots:
                 await _serve_with_bots(venue, url, stop, agents)
             else:
@@ -101,14 +116,28 @@ def _key(venue: Venue) -> ApiKey:
     return key
 
 
-def _welcome(venue: Venue, url: str, key: ApiKey) -> str:
+def _write(folder: Path, files: dict[str, str]) -> None:
+    """They hold the key's secret, so only their owner may read them."""
+    folder.mkdir(mode=0o700, exist_ok=True)
+    for name, text in files.items():
+        (folder / name).touch(mode=0o600)
+        (folder / name).write_text(text)
+
+
+def _welcome(venue: Venue, url: str, key: ApiKey, fix: int, clients: Path) -> str:
     token = venue.issuer.issue(demo.TRADER, [Role.TRADER], TOKEN_SECONDS)
     link = new_link(venue.keyring, url, demo.TRADER, [Role.TRADER, Role.OPS], TOKEN_SECONDS)
+    contracts = venue.state.clearing.underlyings[INDEX].linear
+    symbols = [*demo.CHARACTERS, *(contract.symbol for contract in contracts)]
     return f"""\
-Cornhill is trading {", ".join(sorted(venue.markets))}. Stop it with Ctrl-C.
+Cornhill is trading {", ".join(symbols)} and options. Stop it with Ctrl-C.
 
 Address:       {url}
 Routes:        {url}/openapi.json
+FIX:           {HOST}:{fix}
+QuickFIX:      {clients / "quickfix.cfg"}
+ccxt:          {clients / "ccxt.json"}
+freqtrade:     {clients / "freqtrade.json"}
 Account:       {key.account}
 API key:       {key.id}
 API secret:    {venue.keyring.secret(key)}

@@ -7,15 +7,20 @@ rejection or a restart needs no handling of its own.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from random import Random
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from cornhill.model.events import Order
 from cornhill.model.terms import Side, TimeInForce
-from cornhill.simulation.fair_value import FairValue
 from cornhill.simulation.floor import Booth
 
 TAKER_REACH_BPS = 50
 """How far beyond fair value a taker will trade."""
+
+
+class Fair(Protocol):
+    @property
+    def pips(self) -> float:
+        """What the market is thought to be worth."""
 
 
 class Rung(NamedTuple):
@@ -35,7 +40,7 @@ class Maker:
     """
 
     booth: Booth
-    fair: FairValue
+    fair: Fair
     ladder: Sequence[Rung]
     mean_pause: float
     random: Random
@@ -53,13 +58,13 @@ class Maker:
     def _quote(self, side: Side, fair: float, orders: list[Order]) -> None:
         empty, spare = list(self.ladder), []
         for order in orders:
-            bps = (order.price_pips - fair) / _one_bp_back(side, fair)
+            bps = (order.price_pips - fair) / one_bp_back(side, fair)
             if rung := next((r for r in empty if r.near_bps <= bps < r.far_bps), None):
                 empty.remove(rung)
             else:
                 spare.append(order)
         for near_bps, far_bps, usual_value in empty:
-            price = fair + self.random.triangular(near_bps, far_bps) * _one_bp_back(side, fair)
+            price = fair + self.random.triangular(near_bps, far_bps) * one_bp_back(side, fair)
             value = usual_value * self.random.uniform(0.5, 1.5)
             if spare:
                 self.booth.move(spare.pop(), price, value)
@@ -74,14 +79,14 @@ class Taker:
     """Buys or sells at random from whoever has the best price: mostly a little, at times a lot."""
 
     booth: Booth
-    fair: FairValue
+    fair: Fair
     median_value: float
     mean_pause: float
     random: Random
 
     def act(self) -> None:
         side, fair = self.random.choice((Side.BUY, Side.SELL)), self.fair.pips
-        price = fair - TAKER_REACH_BPS * _one_bp_back(side, fair)
+        price = fair - TAKER_REACH_BPS * one_bp_back(side, fair)
         value = self.median_value * self.random.lognormvariate(0, 1)
         self.booth.place(side, price, value, TimeInForce.IOC)
 
@@ -89,6 +94,6 @@ class Taker:
         return self.mean_pause * self.random.uniform(0, 2)
 
 
-def _one_bp_back(side: Side, price: float) -> float:
+def one_bp_back(side: Side, price: float) -> float:
     """The change of one basis point that makes an order on this side less eager."""
     return price / (-10_000 if side is Side.BUY else 10_000)

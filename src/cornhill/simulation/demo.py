@@ -12,9 +12,10 @@ from typing import NamedTuple
 
 from cornhill.model.commanding import amount_units
 from cornhill.model.commands import CancelAll, MoveFunds, OpenAccount
+from cornhill.model.events import INSURANCE
 from cornhill.model.records import account_id
 from cornhill.model.reporting import accepted
-from cornhill.simulation import option_maker
+from cornhill.simulation import contract_bots, option_maker
 from cornhill.simulation.bots import Maker, Rung, Taker
 from cornhill.simulation.fair_value import FairValue
 from cornhill.simulation.floor import Booth, Floor
@@ -28,6 +29,7 @@ TAKER = "taker"
 
 TRADER_FUNDS = {"USD": 1_000_000, "BTC": 10, "ETH": 200, "SOL": 4_000}
 BOT_FUNDS = {asset: 10_000 * amount for asset, amount in TRADER_FUNDS.items()}
+INSURANCE_FUND = 1_000_000
 
 
 class Character(NamedTuple):
@@ -74,12 +76,19 @@ HISTORY = Pace(MAKERS[:1], (Rung(0.2, 6, 100_000),), 40, 30, 3_000)
 
 def agents(floor: Floor, seed: int, pace: Pace = LIVE) -> list[Agent]:
     """Every market's fair value and bots, which go on from the state that they find."""
-    return [
+    spot = [
         agent
         for symbol in CHARACTERS
         if symbol in floor.state.books
         for agent in _agents_of(floor, symbol, seed, pace)
-    ] + ([option_maker.OptionMaker(floor)] if pace is LIVE else [])
+    ]
+    random = Random(f"{seed}/contracts/{floor.state.step.trade_id}")
+    if pace is HISTORY:
+        return [*spot, contract_bots.Past(floor, fair_value(spot, "BTC-USD"), random)]
+    booths = [Booth(floor, name, contract_bots.PERPETUAL) for name in contract_bots.SPECULATORS]
+    speculators = [contract_bots.Speculator(booth, random) for booth in booths]
+    dealers = contract_bots.Dealers(floor, random)
+    return [*spot, dealers, *speculators, option_maker.OptionMaker(floor)]
 
 
 def fair_value(agents: list[Agent], symbol: str) -> FairValue:
@@ -89,25 +98,33 @@ def fair_value(agents: list[Agent], symbol: str) -> FairValue:
 def fund_bots(floor: Floor) -> None:
     for bot in (*MAKERS, TAKER, option_maker.NAME):
         fund(floor, bot, BOT_FUNDS)
+    for bot in (contract_bots.MAKER, contract_bots.TAKER, *contract_bots.SPECULATORS):
+        fund(floor, bot, {"USD": BOT_FUNDS["USD"]})
+    _deposit(floor, INSURANCE, INSURANCE, "USD", INSURANCE_FUND)
 
 
 def fund(floor: Floor, trader: str, amounts: Mapping[str, int]) -> None:
     """Open a trader's account with these deposits. Doing it again deposits nothing more."""
-    state = floor.state
-    accepted(floor.submit(OpenAccount(trader)), state.markets)
+    accepted(floor.submit(OpenAccount(trader)), floor.state.markets)
     for asset, amount in amounts.items():
-        units = amount_units(Decimal(amount), asset, state.assets)
-        transfer = MoveFunds("demo", f"demo-{trader}-{asset}", account_id(trader), asset, units)
-        accepted(floor.submit(transfer), state.markets)
+        _deposit(floor, trader, account_id(trader), asset, amount)
+
+
+def _deposit(floor: Floor, name: str, account: str, asset: str, amount: int) -> None:
+    units = amount_units(Decimal(amount), asset, floor.state.assets)
+    transfer = MoveFunds("demo", f"demo-{name}-{asset}", account, asset, units)
+    accepted(floor.submit(transfer), floor.state.markets)
 
 
 def set_out_ladders(floor: Floor, seed: int) -> None:
-    """Replace the makers' orders with full ladders around the last trades."""
+    """Replace the makers' orders with full ladders around the last trades, and list options."""
     for maker in MAKERS:
         floor.submit(CancelAll(account_id(maker), maker))
     for agent in agents(floor, seed):
-        if isinstance(agent, Maker):
+        if isinstance(agent, Maker | option_maker.OptionMaker):
             agent.act()
+        elif isinstance(agent, contract_bots.Dealers):
+            agent.quote()
 
 
 def _agents_of(floor: Floor, symbol: str, seed: int, pace: Pace) -> Iterator[Agent]:

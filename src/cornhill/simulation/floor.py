@@ -9,7 +9,8 @@ from cornhill.model.events import Order
 from cornhill.model.market import PIPS_PER_TICK
 from cornhill.model.orders import Amend, Cancel, Place
 from cornhill.model.records import account_id
-from cornhill.model.terms import Side, TimeInForce
+from cornhill.model.shape import Shape
+from cornhill.model.terms import OrderType, Side, TimeInForce
 from cornhill.venue import queries
 
 
@@ -43,6 +44,12 @@ class Booth:
         return self.floor.submit(
             Place(self.account, self.trader, self.symbol, side, pips, lots, time_in_force)
         )
+
+    def close(self, lots: int) -> list[Event]:
+        """Close a position of these signed lots, at the market."""
+        side, shape = Side.SELL if lots > 0 else Side.BUY, Shape(reduce_only=True)
+        terms = (self.account, self.trader, self.symbol, side, 0, abs(lots), TimeInForce.IOC)
+        return self.floor.submit(Place(*terms, type=OrderType.MARKET, shape=shape))
 
     def move(self, order: Order, price: float, value: float) -> list[Event]:
         """Amend an order, so that `value` remains to trade at `price`."""
