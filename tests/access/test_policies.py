@@ -17,7 +17,7 @@ from tests.support.policies import ATTRIBUTES, FORBID_ALL, RELATIONS, SETS, forb
 from tests.support.server import Client, cornhill
 from tests.support.sockets import Refused, WebSocket, market_socket, private_socket
 
-OUTSIDE = {"/v1/health", "/v1/health/ready", "/openapi.json", "/v1/token"}
+OUTSIDE = {"/v1/health", "/v1/health/ready", "/v1/health/leader", "/openapi.json", "/v1/token"}
 OUTSIDE |= {f"/v1/session{step}" for step in ("", "/link", "/code", "/refresh")}
 SOCKETS = ["/v1/ws/market", "/v1/ws/private", "/v1/ws/private?stream=false", "/v1/ws/ops"]
 FORBIDDEN = 403, "Forbidden"

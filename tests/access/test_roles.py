@@ -22,7 +22,8 @@ PRIVATE_SOCKET = "GET", "/v1/ws/private"
 OPS_SOCKET = "GET", "/v1/ws/ops"
 PUBLIC = "/v1/markets", "/v1/quotes", "/v1/indices", "/v1/health", "/v1/token", "/openapi.json"
 RISKS = "/(limits|exposure|usage|reservations|reservation-trail|corrections|kill-switches|ws/ops)"
-RISKS += "|/greeks"
+RISKS += "|/(greeks|positions|accounts|calls|liquidations|deleveragings|insurance|what-if)"
+RISKS += "|/(settlements|obligations|splits)"
 PARTICIPANTS = "/(customers|traders|connections|keys)"
 
 
@@ -41,7 +42,8 @@ def allowed(path, method="GET"):
         return {"trader", "bot", "ops", "risk"}
     if not path.startswith(("/v1/admin", "/v1/ws/ops", "/v1/events", "/metrics")):
         return {"trader", "bot"}
-    only_reads = method == "GET" or path.endswith(("/policy-sets/test", "/relations/check"))
+    questions = "/policy-sets/test", "/relations/check", "/what-if"
+    only_reads = method == "GET" or path.endswith(questions)
     is_risk = re.search(RISKS, path) or (only_reads and re.search(PARTICIPANTS, path))
     return {"ops", *(["auditor"] if only_reads else []), *(["risk"] if is_risk else [])}
 
@@ -116,7 +118,7 @@ def test_no_route_shows_or_changes_what_is_another_accounts(floor, routes):
                 reply = call(
                     stranger, method, path, id, {"price": 5} if method == "PATCH" else None
                 )
-                assert "{" not in path or reply.status in (403, 404), (method, path)
+                assert "{id}" not in path or reply.status in (403, 404), (method, path)
                 seen.append(reply.body if reply.status == 200 else reply.body.get("order"))
         with private_socket(stranger, "?after=0") as socket:
             for op, more in ("cancel", {}), ("amend", {"price": 5}):

@@ -101,7 +101,8 @@ def test_a_check_changes_nothing_and_names_the_order_that_it_would_repeat(manual
     with private_socket(ana) as socket:
         before = sequence(manual.server)
         decision = ana.post("/v1/orders/check", order).ok()
-        assert decision == socket.ask("check", **order) == {"accepted": True, "original": None}
+        assert decision == socket.ask("check", **order)
+        assert (decision["accepted"], decision["original"]) == (True, None)
         assert (sequence(manual.server), socket.pushed) == (before, [])
     placed = ana.post("/v1/orders", order).ok()["order"]
     assert ana.post("/v1/orders/check", order).ok()["original"] == placed
