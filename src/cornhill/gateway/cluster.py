@@ -10,6 +10,7 @@ import structlog
 from aiohttp import web
 from msgspec import Struct
 
+from cornhill.gateway.messages import encode
 from cornhill.gateway.rest.keys import TOKEN_PATH
 from cornhill.gateway.rest.routing import Call, Fields, Route
 from cornhill.model.codes import Code
@@ -35,7 +36,8 @@ class Elsewhere(Exception):
         self.url = url
 
     def redirect(self, request: web.BaseRequest) -> web.Response:
-        response = web.Response(status=307, headers={"Location": f"{self.url}{request.rel_url}"})
+        headers = {"Location": f"{self.url}{request.rel_url}", "Content-Type": "application/json"}
+        response = web.Response(status=307, headers=headers, body=encode(Leader(self.url)))
         response.force_close()  # this node may be about to stop
         return response
 

@@ -34,6 +34,8 @@ START_SECONDS = 30.0
 MAX_QUESTIONS = 512
 KEEP_SECONDS = 0.25
 """How often observations go to the store."""
+BACKSTOP_SECONDS = 5.0
+"""How often relays are woken with no news, so that they find a receiver that has restarted."""
 LAST_WORDS_SECONDS = 1.0
 """How long a stop waits for the store to take the last observations."""
 
@@ -93,7 +95,7 @@ class History:
         self._relays = {each: Relay(each, directory) for each in Receiver if Endpoint.of(each)}
         self._directory = directory
         self._is_leading = is_leading
-        self._keeper: asyncio.Task[None] | None = None
+        self._chores: list[asyncio.Task[None]] = []
         self._keeping = asyncio.Lock()
         self._worker: Supervisor | None = None
         self._has_reported = asyncio.Event()
@@ -109,7 +111,7 @@ class History:
             on_line=self._hear,
             on_exit=self._lose_worker,
         )
-        self._keeper = asyncio.create_task(self._keep_regularly())
+        self._chores = [asyncio.create_task(each()) for each in (self._keep_regularly, self._prod)]
         with suppress(TimeoutError):
             await asyncio.wait_for(self._has_reported.wait(), START_SECONDS)
         if self._refusal is not None:
@@ -117,8 +119,8 @@ class History:
             raise CornhillError(self._refusal)
 
     async def stop(self) -> None:
-        if self._keeper is not None:
-            self._keeper.cancel()
+        for chore in self._chores:
+            chore.cancel()
         self.observations.end_counts(math.inf)
         if self.is_up:
             with suppress(TimeoutError, HistoryUnavailable):
@@ -137,7 +139,7 @@ class History:
         if is_leading != self._is_leading:
             self._is_leading = is_leading
             self._tell_duty()
-            self._announce()
+            self._wake_relays()
             if not is_leading:
                 for relay in self._relays.values():
                     relay.pause()
@@ -174,6 +176,12 @@ class History:
             with suppress(HistoryUnavailable):
                 await self._keep()
 
+    async def _prod(self) -> None:
+        while True:
+            await asyncio.sleep(BACKSTOP_SECONDS)
+            if self.is_up:
+                self._wake_relays()
+
     async def _keep(self) -> None:
         """Hand the waiting observations to the store. Those that it has already are not doubled."""
         async with self._keeping:
@@ -186,6 +194,9 @@ class History:
     def _announce(self) -> None:
         self.news.set()
         self.news = asyncio.Event()
+        self._wake_relays()
+
+    def _wake_relays(self) -> None:
         if self._worker is not None and self._is_leading:
             for relay in self._relays.values():
                 relay.wake()

@@ -7,6 +7,7 @@ the lease fails its venue, whose state may be ahead of the journal, and must ope
 
 import asyncio
 import math
+import threading
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
@@ -15,8 +16,8 @@ from typing import Self
 
 import structlog
 
-from cornhill.journal.frames import Deposed, JournalUnreachable
-from cornhill.journal.postgres.lease import LEASE_SECONDS, Follower, Holder
+from cornhill.journal.frames import Deposed, JournalError, JournalUnreachable
+from cornhill.journal.postgres.lease import GRACE_SECONDS, LEASE_SECONDS, Follower, Holder
 from cornhill.journal.postgres.writer import PostgresJournal
 from cornhill.model.codes import Code
 from cornhill.model.commands import Define
@@ -73,7 +74,7 @@ class Leadership:
         self._next_step = asyncio.Event()
         self._task: asyncio.Task[None] | None = None
         venue.is_leading = self.is_leading
-        venue.committer.failure.add_done_callback(self._stop_admitting)
+        venue.committer.failure.add_done_callback(lambda _: self._next_step.set())
 
     async def start(self, url: str) -> None:
         """Returns once it is ready, or its venue has failed. Other nodes send clients to `url`."""
@@ -83,7 +84,8 @@ class Leadership:
             await asyncio.sleep(0.01)
 
     def is_leading(self) -> bool:
-        return self._is_admitting and self.silent_seconds < LEASE_SECONDS
+        is_fresh = self.silent_seconds < LEASE_SECONDS
+        return self._is_admitting and is_fresh and not self.venue.committer.failure.done()
 
     @property
     def is_current(self) -> bool:
@@ -153,6 +155,7 @@ class Leadership:
                 if not is_cut_off:
                     log.error(str(error), environment=self.venue.name)
                 self._holder, is_cut_off = None, True
+                self.venue.history.set_leading(False)
             except Exception as error:
                 self.venue.committer.fail(error)
             with suppress(TimeoutError):
@@ -182,10 +185,23 @@ class Leadership:
             with suppress(Refusal):  # a frame in doubt may yet be found, and confirmed
                 await self.venue.durable()
             raise Deposed("Another node has taken the lease.")
-        self._heard_at = began
+        self._heard_at, self.is_ready, self._is_admitting = began, True, True
+        self.venue.history.set_leading(True)
+
+    def _stand_in(self, loop: asyncio.AbstractEventLoop, ended: threading.Event) -> None:
+        """On a thread: keep the lease while long work, such as a clock's jump, holds the loop."""
+        while not ended.wait(RENEW_SECONDS):
+            answered, deadline = threading.Event(), time.monotonic() + GRACE_SECONDS
+            loop.call_soon_threadsafe(answered.set)
+            while not answered.wait(RENEW_SECONDS):
+                if time.monotonic() < deadline:
+                    with suppress(JournalError):  # the loop will meet it too
+                        self._lease.renew()
 
     async def _follow(self) -> None:
-        await self._read_journal()
+        if await self._read_journal():
+            self._is_wanted.set()
+            return
         before, holder = self._holder, await asyncio.to_thread(self._lease.look)
         self._holder = holder
         is_renewed = before is not None and holder.seconds_left > max(before.seconds_left, 0)
@@ -198,14 +214,15 @@ class Leadership:
         else:
             await self._offer()
 
-    async def _read_journal(self) -> None:
-        has_more = True
-        while has_more:
-            began = time.monotonic()
-            frames, has_more = await asyncio.to_thread(self._journal.follow)
-            for frame in frames:
-                self._replica.apply(frame.payload)
-        self._heard_at = began
+    async def _read_journal(self) -> bool:
+        """Returns whether more frames may be waiting."""
+        began = time.monotonic()
+        frames, has_more = await asyncio.to_thread(self._journal.follow)
+        for frame in frames:
+            self._replica.apply(frame.payload)
+        if not has_more:
+            self._heard_at = began
+        return has_more
 
     async def _offer(self) -> None:
         now, leads = time.monotonic(), len(self._led)
@@ -214,39 +231,40 @@ class Leadership:
             self._offered_at, self._offered_leads = now, leads
 
     async def _claim(self) -> None:
-        venue, began = self.venue, time.monotonic()
+        venue, ended, self._holder = self.venue, threading.Event(), None
         async with AsyncExitStack() as term:
             self._led.add(venue.name)
             term.callback(self._led.discard, venue.name)
-            self._holder = None
             if not await asyncio.to_thread(self._lease.claim, self.url):
                 return
-            await self._read_journal()
-            self._heard_at = began
+            while await self._read_journal():
+                pass
             self._replica.finish()
+            term.callback(ended.set)
             await term.enter_async_context(venue.leading(self._seed))
-            venue.history.set_leading(True)
             self._term = term.pop_all()
-        self.is_ready = self._is_admitting = True
         log.info("leading", environment=venue.name, sequence=venue.committer.sequence)
+        loop = asyncio.get_running_loop()
+        threading.Thread(target=self._stand_in, args=[loop, ended], daemon=True).start()
+        await self._renew()
 
     async def _step_down(self, successor: Follower | None) -> None:
-        """Requests wait from here until the lease has passed, and then go to its new holder."""
-        venue, self._is_admitting = self.venue, False
+        """Requests wait while the lease passes, and then go to its new holder."""
+        venue = self.venue
         try:
+            await venue.feeds.stop()  # first, since its worker may be slow to
+            self._is_admitting = False
             for drain in self.drains:
                 await drain()
             await self._end_term()
             await venue.durable()  # which raises unless the state is the journal's
             self._replica.start()
-            await asyncio.to_thread(self._lease.pass_to, successor)
-        finally:
-            self._is_wanted.set()
+        except Exception as error:
+            venue.committer.fail(error)
+            raise
+        self._is_wanted.set()
+        await asyncio.to_thread(self._lease.pass_to, successor)
         log.info("handed over", environment=venue.name, to=successor and successor.url)
-
-    def _stop_admitting(self, _: object) -> None:
-        self._is_admitting = False
-        self._next_step.set()
 
     async def _end_term(self) -> None:
         term, self._term, self._is_admitting = self._term, None, False

@@ -8,10 +8,8 @@ import os
 import sys
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from queue import Empty
 from typing import Any, Generic, TypeVar, cast
 
 import msgspec
@@ -26,8 +24,6 @@ from cornhill.venue.receivers import AuditEndpoint, Bus, Refused, Target
 from cornhill.venue.relays import Delivered, Endpoint
 from cornhill.venue.workers import Inbox, work
 
-BACKSTOP_SECONDS = 5.0
-"""How long to go without looking, if the server sends no word."""
 GATHER_SECONDS = 0.02
 REFUSAL_PAUSES_SECONDS = (0.0, 0.1, 0.4)
 """Before each try of an item on its own. One that is refused every time is a dead letter."""
@@ -48,8 +44,7 @@ def main(inbox: Inbox) -> None:
             print(msgspec.json.encode(report).decode(), flush=True)
             if not has_more:
                 time.sleep(GATHER_SECONDS)
-                with suppress(Empty):
-                    inbox.get(timeout=BACKSTOP_SECONDS)
+                inbox.get()  # never without word: a stalled server may no longer be the leader
             while not inbox.empty():
                 inbox.get()
 

@@ -11,6 +11,9 @@ from cornhill.journal.postgres.database import Database
 from cornhill.journal.postgres.tables import moved_away
 
 LEASE_SECONDS: Final = 2.0
+GRACE_SECONDS: Final = 30
+"""A claim lasts this long until its first renewal. A timer whose work outlasts a lease would
+otherwise depose each new leader in turn."""
 
 _NEXT_EXPIRY: Final = f"clock_timestamp() + interval '{LEASE_SECONDS} s'"
 _LOOK: Final = """
@@ -19,7 +22,8 @@ _LOOK: Final = """
 """
 # It waits for an append in progress, whose statement has this row locked.
 _CLAIM: Final = f"""
-    UPDATE journals SET epoch = epoch + 1, holder = %s, url = %s, expires = {_NEXT_EXPIRY}
+    UPDATE journals SET epoch = epoch + 1, holder = %s, url = %s,
+                        expires = clock_timestamp() + interval '{GRACE_SECONDS} s'
     WHERE is_open AND (holder = %s OR expires <= clock_timestamp())
     RETURNING epoch
 """
