@@ -1,0 +1,24 @@
+from contextlib import closing
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.console.tabs import CHROMIUM, Tab, chromium, link
+from tests.support.cluster import Balancer
+
+
+@pytest.mark.skipif(CHROMIUM is None, reason="there is no chromium on PATH")
+def test_the_console_follows_a_handover_through_a_load_balancer(pair, floor):
+    floor.ben.place("sell", 2, 101).ok()
+    with closing(Balancer(pair)) as balancer, chromium() as browser:
+        tab = Tab(browser, balancer.url)
+        tab.arrive(link(pair, floor.ana.name).replace(pair.url, balancer.url))
+        tab.go(f"trade/{floor.symbol}")
+        expect(tab.levels("asks")).to_have_count(1)
+
+        pair.hand_over()
+        expect(tab.order(price=101, quantity=1)).to_contain_text("is filled")
+        floor.ben.place("sell", 1, 102).ok()
+        expect(tab.levels("asks")).to_have_count(2)
+        expect(tab.page.locator(".stale")).to_have_count(0)
+        assert (len(floor.ana.all("/v1/fills")), tab.faults()) == (1, [])
