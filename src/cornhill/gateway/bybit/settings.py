@@ -38,7 +38,8 @@ def _ccxt(url: str, instruments: list[Instrument]) -> dict[str, Any]:
             },
         }
     }
-    coins = sorted({each.base for each in instruments if each.category == "option"})
+    # ccxt asks for options coin by coin, and any contract's coin may have some listed later.
+    coins = sorted({each.base for each in instruments if each.market.is_contract})
     return {
         "urls": dict.fromkeys(["api", "test", "demotrading"], addresses),
         "options": {
