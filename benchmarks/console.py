@@ -39,7 +39,7 @@ def measure(run):
         yield Row(STORM, "not run: there is no chromium on PATH")
         return
     with serving(run.folder) as server, chromium() as browser:
-        tab = Tab(browser, server.url).arrive(link(server, "ana"))
+        tab = Tab(browser, server.url, draws_charts=True).arrive(link(server, "ana"))
         yield from _storm(run, server, tab)
         yield from _history(run, server, tab)
         require(tab.faults() == [], f"the page failed: {tab.errors}")

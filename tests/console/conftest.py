@@ -38,7 +38,7 @@ def new_tab(browser):
 def sign_in(new_tab):
     """Opens a signed-in tab at a page."""
 
-    def signed_in(server, subject, *roles, at):
-        return new_tab(server.url).arrive(link(server, subject, *roles)).go(at)
+    def signed_in(server, subject, *roles, at, **options):
+        return new_tab(server.url, **options).arrive(link(server, subject, *roles)).go(at)
 
     return signed_in

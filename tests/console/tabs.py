@@ -44,8 +44,10 @@ def send_orders(trader, orders):
 class Tab:
     """One user's browser. It notes every error, which includes a breach of the security policy."""
 
-    def __init__(self, browser, url, viewport=LAPTOP):
-        self.page = browser.new_context(viewport=viewport).new_page()
+    def __init__(self, browser, url, draws_charts=False):
+        self.page = browser.new_context(viewport=LAPTOP).new_page()
+        if not draws_charts:  # the library is most of a page's cost, so it is left on its way
+            self.page.route("**/plotly.js", lambda route: None)
         self.page.set_default_timeout(PATIENCE_MS)
         self.url = url
         self.errors, self.requests = [], []

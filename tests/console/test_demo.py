@@ -26,7 +26,7 @@ def demo(tmp_path):
 
 
 def test_a_newcomer_trades_and_then_finds_every_page_working_at_phone_width(demo, new_tab):
-    tab = new_tab(demo.printed["Address"]).arrive(demo.printed["Console"])
+    tab = new_tab(demo.printed["Address"], draws_charts=True).arrive(demo.printed["Console"])
     page = tab.page
     expect(page.locator(".chart .boxlayer path").first).to_be_attached()
     expect(tab.order(shape="market", quantity="0.01")).to_contain_text("is filled")

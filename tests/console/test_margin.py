@@ -34,7 +34,7 @@ def test_a_shock_is_forecast_then_made_and_the_liquidation_is_followed(serve, si
     trader.choose("Positions")
     expect(trader.row("BTC-PERP", "Positions")).to_contain_text("89.99")  # where it is liquidated
 
-    operator = sign_in(server, "olga", "ops", at="shock")
+    operator = sign_in(server, "olga", "ops", at="shock", draws_charts=True)
     expect(operator.row("-10.00%").locator("td").nth(1)).to_have_text("0")
     operator.act("Who", operator.row("-12.00%"))
     expect(operator.page.locator("dialog td")).to_have_text([ana.id, "–", "25.00", "44.00"])

@@ -60,6 +60,18 @@ def test_a_market_is_halted_and_reopened_by_auction(floor, trader, operator):
     expect(trader.levels("bids")).to_have_count(0)
 
 
+def test_editing_one_key_of_a_listing_keeps_all_the_others(server, operator):
+    schedule = {"time_zone": "America/Toronto", "open": "09:30:00", "close": "16:00:00"}
+    server.ops.put("/v1/admin/indices", {"name": "ACME", "method": "manual"}).ok()
+    terms = {"symbol": "ACME-F", "kind": "future", "index": "ACME", "quote": "USD"}
+    terms |= {"tick": "0.01", "step": "1", "expiry": "2099-03-26T08:00:00Z", "schedule": schedule}
+    terms |= {"initial_margin_bps": "1000", "maintenance_margin_bps": "500"}
+    terms |= {"daily_settlement": True, "order_types": ["limit"]}
+    before = server.ops.post("/v1/admin/markets", terms).ok()
+    operator.go("phases").act("Edit", operator.row("ACME-F"), taker_fee_bps="2.5").agree("ACME-F")
+    assert server.ops.get("/v1/markets/ACME-F").ok() == before | {"taker_fee_bps": "2.5"}
+
+
 def test_a_dangerous_action_does_nothing_until_it_is_agreed_to(floor, operator):
     floor.ana.place("buy", 1, 90).ok()
     operator.go("kill-switches").act("Stop trading", scope="trader", id=floor.ana.name)

@@ -14,7 +14,8 @@ const PAGES = Object.values(SECTIONS).flat();
 /** `trouble` is why signing in failed, if it did. */
 export function frame(body, trouble) {
   const main = h("main", { tabIndex: -1 });
-  const nav = h("nav", { ariaLabel: "Pages" });
+  const closeMenu = () => body.classList.remove("menu-open");
+  const nav = h("nav", { ariaLabel: "Pages", onclick: closeMenu });
   const tools = h(".tools");
   const connection = watchConnection(show);
   let visit;
@@ -27,7 +28,7 @@ export function frame(body, trouble) {
     const [, path, argument] = location.hash.split("/");
     const page = choosePage(path, trouble);
     document.title = `${page.title} · ${session.venue}`;
-    body.classList.remove("menu-open");
+    closeMenu();
     fill(nav, links(page));
     fill(tools, userTools(show));
     fill(main, content(page, visit.signal, argument && decodeURIComponent(argument)));

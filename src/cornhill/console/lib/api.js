@@ -8,12 +8,10 @@ import { describe } from "./routes.js";
 export async function call(route, values = {}, timeoutMs = undefined) {
   const { method, path, fields } = describe(route);
   const missing = fields.find(({ name, place }) => place === "path" && values[name] == null);
-  if (missing)
-    throw new Refusal({
-      title: "This needs more",
-      detail: `give the ${missing.name}`,
-      status: 400,
-    });
+  if (missing) {
+    const detail = `give the ${missing.name}`;
+    throw new Refusal({ title: "This needs more", detail, status: 400 });
+  }
   const given = (place) =>
     Object.fromEntries(
       fields

@@ -27,7 +27,12 @@ const ORDER_ACTIONS = [
     label: "Amend",
     title: (order) => `Amend order ${order.id}`,
     route: "PATCH /v1/orders/{id}",
-    fields: ["price", { name: "quantity", label: "Quantity, fills included" }, "expire_at"],
+    given: ({ id, price, quantity }) => ({ id, price, quantity }),
+    fields: [
+      "price",
+      { name: "quantity", label: "Quantity, fills included" },
+      { name: "expire_at", label: "New expiry (UTC)" },
+    ],
     when: isWorking,
     says: ({ order }) => `Order ${order.id} is amended.`,
   },

@@ -17,7 +17,7 @@ import {
   market,
 } from "../parts/columns.js";
 import { form } from "../parts/form.js";
-import { panel } from "../parts/panel.js";
+import { panel, withMarkets } from "../parts/panel.js";
 import { table } from "../parts/table.js";
 import { list } from "../parts/views.js";
 
@@ -135,5 +135,5 @@ export const options = {
   path: "options",
   title: "Options",
   needs: "markets:read",
-  views: [chain, ownGreeks, notices],
+  views: [withMarkets(chain), ownGreeks, notices],
 };

@@ -10,12 +10,12 @@ import { chart } from "../parts/chart.js";
 import { id, money, move, number, text } from "../parts/columns.js";
 import { tell } from "../parts/dialog.js";
 import { form } from "../parts/form.js";
-import { panel } from "../parts/panel.js";
+import { panel, withMarkets } from "../parts/panel.js";
 import { table } from "../parts/table.js";
 
 const STEPS = 10;
 const REACHES = ["0.1", "0.2", "0.5", "0.9"];
-/** Each reading revalues every position twenty times. */
+/** Each reading revalues every position for every move. */
 const PAUSE_MS = 10_000;
 
 const moveText = (ratio) => plus(percent(ratio, 0));
@@ -41,7 +41,7 @@ function whatIf(signal) {
       kind: "choice",
       options: REACHES,
       fallback: "0.2",
-      spell: (r) => percent(r, 0),
+      spell: (reach) => `±${percent(reach, 0)}`,
     },
   ]);
   const drawing = chart(signal, "Losses and liquidations after each move", plotShocks);
@@ -91,7 +91,7 @@ function plotShocks(shocks, colours) {
       yaxis: "y2",
     }),
   ];
-  const fromZero = { rangemode: "tozero", automargin: true };
+  const fromZero = { rangemode: "nonnegative", automargin: true };
   const most = Math.max(...shocks.map((shock) => shock.liquidated));
   const layout = {
     barmode: "stack",
@@ -99,7 +99,7 @@ function plotShocks(shocks, colours) {
     showlegend: true,
     legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal" },
     xaxis: { type: "category" },
-    yaxis: { ...fromZero, rangemode: "nonnegative", title: { text: shocks[0]?.currency } },
+    yaxis: { ...fromZero, title: { text: shocks[0]?.currency } },
     yaxis2: {
       ...fromZero,
       overlaying: "y",
@@ -113,4 +113,9 @@ function plotShocks(shocks, colours) {
   return { traces: shocks.length ? traces : [], layout };
 }
 
-export const shock = { path: "shock", title: "What if", needs: "margin:read", views: [whatIf] };
+export const shock = {
+  path: "shock",
+  title: "What if",
+  needs: "margin:read",
+  views: [withMarkets(whatIf)],
+};

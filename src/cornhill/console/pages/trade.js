@@ -1,9 +1,9 @@
 // One market: its charts, book and trades, the ticket, and the account's own lists.
 
-import { fill, h } from "../lib/dom.js";
-import { refusal } from "../lib/http.js";
-import { loadMarkets, markets } from "../lib/markets.js";
+import { h } from "../lib/dom.js";
+import { markets } from "../lib/markets.js";
 import { may } from "../lib/session.js";
+import { withMarkets } from "../parts/panel.js";
 import { tabs } from "../parts/tabs.js";
 import { list } from "../parts/views.js";
 import { candleChart, depthChart } from "../trade/charts.js";
@@ -25,33 +25,29 @@ const blotter = tabs({
   Margin: list(OWN_WALLETS),
 });
 
-export const trade = { path: "trade", title: "Trade", needs: "markets:read", views: [desk] };
+export const trade = {
+  path: "trade",
+  title: "Trade",
+  needs: "markets:read",
+  views: [withMarkets(desk)],
+};
 
 function desk(signal, symbol) {
-  const node = h(".desk");
-  // Its reference price and phase must be today's. Without an answer, the last ones serve.
-  loadMarkets()
-    .catch(refusal)
-    .then(() => signal.aborted || fill(node, panels(signal, symbol)));
-  return node;
-}
-
-function panels(signal, symbol) {
   const market = symbol ? markets.get(symbol) : usualMarket();
-  if (!market)
-    return h("p.empty", symbol ? `There is no market ${symbol}.` : "No market is listed.");
+  if (!market) return h("p.empty", `There is no market ${symbol ?? "yet"}.`);
   sessionStorage.setItem(LAST_MARKET, market.symbol);
   const feed = new Feed(signal, market.symbol);
   const order = may("orders:write") ? ticket(signal, market) : noTicket();
   const charts = tabs({ Price: candleChart(market.symbol), Depth: depthChart(feed) });
-  return [
+  return h(
+    ".desk",
     headline(signal, market),
     h(".charts", charts(signal)),
     ladder(feed, market, order.takePrice),
     order.node,
     may("orders:read") && h(".blotter", blotter(signal)),
     tape(feed, market),
-  ];
+  );
 }
 
 function usualMarket() {

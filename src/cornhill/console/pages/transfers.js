@@ -48,10 +48,10 @@ const past = list({
   rows: withAmounts,
   columns: [
     time("time"),
-    prose("actor", "By"),
-    link("transfers")("after.account"),
     signed("amount"),
     text("after.asset"),
+    link("transfers")("after.account"),
+    prose("actor", "By"),
     prose("key", "Reference"),
   ],
   empty: "No money has been moved.",

@@ -68,7 +68,7 @@ function askFor(action, given) {
     const buttons = h("footer", button("Go back", close), h("button.primary", "Apply"));
     return [
       h("p.quiet", summary.replaceAll("`", "")),
-      submitting(submit, entry.node, outcome, buttons),
+      submitting(submit, entry.node, h(".ending", outcome, buttons)),
     ];
   });
 }

@@ -7,9 +7,9 @@ import * as format from "../lib/format.js";
 import { markets } from "../lib/markets.js";
 
 const TONES = {
-  good: /^(open|up|enabled|filled|met|allowed|enforced|live|settled|connected|healthy)$/,
-  bad: /^(halted|down|failed|escalated|denied|suspended|silent|crossed|liquidating)$/,
-  wary: /^(pre_open|postponed|degraded|waiting|pending|submitted|shadow|called|acknowledged|expiring|in_gap)$/,
+  good: "allowed connected enabled enforced filled healthy live met open settled up",
+  bad: "crossed denied down escalated failed halted liquidating silent suspended",
+  wary: "acknowledged called degraded in_gap pending postponed pre_open shadow submitted waiting",
 };
 
 const rounded = (shown, value) => h("span", { title: value }, shown);
@@ -22,7 +22,9 @@ export const id = kind("id", String);
 export const time = kind("id", (value) => rounded(format.moment(value), value));
 export const number = kind("number", (value) => format.exact(value));
 export const money = kind("number", (value) => rounded(format.money(value), value));
-export const gain = kind("number", (value) => tinted(format.plus(format.money(value)), value));
+export const gain = kind("number", (value) =>
+  tinted(rounded(format.plus(format.money(value)), value), value),
+);
 export const signed = kind("number", (value) => tinted(format.plus(format.exact(value)), value));
 export const move = kind("number", (ratio) => tinted(format.plus(format.percent(ratio)), ratio));
 export const rate = kind("number", (ratio) => format.percent(ratio, 4));
@@ -40,7 +42,7 @@ export const quantity = kind("number", (value, row) =>
 );
 
 export const badge = kind("", (state) => {
-  const tone = Object.keys(TONES).find((each) => TONES[each].test(state)) ?? "";
+  const tone = Object.keys(TONES).find((each) => TONES[each].split(" ").includes(state)) ?? "";
   return h(`span.badge.${tone}`, format.words(state));
 });
 

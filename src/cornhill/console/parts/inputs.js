@@ -71,7 +71,8 @@ function choice({ name, options, isRequired, fallback, hint = "", spell = spelle
 
 /** Any of the options. None at all means the field's default. */
 function choices(field) {
-  const { node, boxes } = boxGroup("checkbox", field);
+  const options = [...new Set([...(field.fallback ?? []), ...field.options])]; // in the usual order
+  const { node, boxes } = boxGroup("checkbox", { ...field, options });
   const chosen = () => boxes.filter((box) => box.checked).map((box) => box.value);
   const write = (values) => {
     for (const box of boxes) box.checked = (values ?? field.fallback ?? []).includes(box.value);

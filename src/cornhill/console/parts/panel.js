@@ -4,7 +4,8 @@
 // returns a node, or null if the user may not see it.
 
 import { fill, h } from "../lib/dom.js";
-import { refusal } from "../lib/http.js";
+import { Refusal, refusal } from "../lib/http.js";
+import { loadMarkets } from "../lib/markets.js";
 import { poll } from "../lib/pacing.js";
 
 export function panel(title, tools, ...content) {
@@ -25,8 +26,9 @@ export function panel(title, tools, ...content) {
         await read();
         markStale();
       } catch (error) {
-        const { title, detail, status } = refusal(error);
-        markStale(status ? `${title}: ${detail}` : "Stale");
+        markStale(error.status ? `${error.title}: ${error.detail}` : "Stale");
+        // Even a bug must not leave the panel frozen and looking live.
+        if (!(error instanceof Refusal)) reportError(error);
       }
     });
   }
@@ -41,3 +43,12 @@ export function beside(...views) {
     return nodes.length ? h(".beside", nodes) : null;
   };
 }
+
+/** A view that is built from the markets, once they are read afresh or that has failed. */
+export const withMarkets = (view) => (signal, argument) => {
+  const placeholder = h("div");
+  loadMarkets()
+    .catch(refusal)
+    .then(() => signal.aborted || placeholder.replaceWith(view(signal, argument)));
+  return placeholder;
+};
