@@ -85,6 +85,8 @@ def agents(floor: Floor, seed: int, pace: Pace = LIVE) -> list[Agent]:
     random = Random(f"{seed}/contracts/{floor.state.step.trade_id}")
     if pace is HISTORY:
         return [*spot, contract_bots.Past(floor, fair_value(spot, "BTC-USD"), random)]
+    if pace is not LIVE:
+        return spot
     booths = [Booth(floor, name, contract_bots.PERPETUAL) for name in contract_bots.SPECULATORS]
     speculators = [contract_bots.Speculator(booth, random) for booth in booths]
     dealers = contract_bots.Dealers(floor, random)
