@@ -242,3 +242,40 @@ def test_operators_page_through_positions_and_set_an_accounts_rates(venue):
     assert rows(venue.ops.all("/v1/admin/calls"), "state") == [("expired",), ("open",)]
     assert 'alerts_total{alert="call:expired"} 1.0' in venue.ops.get("/metrics").ok()
     assert dict(margin_events(venue))["call:expired"]["account"] == ana.id
+
+
+def test_a_deficit_that_no_fund_can_pay_is_venue_debt_until_a_transfer_repays_it(venue):
+    ana, ben = venue.trader("ana", USD=1005), venue.trader("ben", USD=2000)
+    trade(ana, ben, 100, symbol=FUTURE)
+    split = {"id": "two-for-one", "index": "BTC", "new": 2, "old": 1}
+    for _ in range(2):
+        venue.ops.post("/v1/admin/splits", split).ok()
+    assert rows(ana.all("/v1/positions"), "entry_price", "notional") == [("50", "10000")]
+
+    venue.ops.post(f"/v1/admin/markets/{FUTURE}/phase", {"phase": "halted"}).ok()
+    set_index(venue, 25)
+    jump(venue, EXPIRY).ok()
+    assert (cash(ana), cash(ben)) == (0, 7000)
+    assert pick(dict(margin_events(venue))["debt:incurred"], "account", "amount") == (
+        ana.id,
+        "4000",
+    )
+    assert 'cornhill_insurance_debt{currency="USD"} 4000.0' in venue.ops.get("/metrics").ok()
+    assert "the venue owes" in venue.log.read_text()
+    deposit(venue, "debt", 4000)
+    assert venue.ops.get("/v1/admin/insurance").ok()["items"][0]["debt"] == "0"
+
+
+def test_the_what_if_moves_an_option_about_as_far_as_the_index_then_does(venue):
+    chain = {"index": "BTC", "expiries": ["2027-02-05T08:00:00Z"], "strikes": [100], "quote": "USD"}
+    chain |= {"rights": ["call"], "tick": "0.01", "step": 1, "volatility": "0.6"}
+    [call] = venue.ops.post("/v1/admin/chains", chain).ok()["items"]
+    ana, ben = venue.trader("ana", USD=170), venue.trader("ben", USD=1000)
+    trade(ben, ana, 5, 7, call)
+    venue.ops.patch(f"/v1/admin/accounts/{ana.id}", {"model": "portfolio"}).ok()
+    calm, shock = venue.ops.post("/v1/admin/what-if", {"moves": [0, "0.35"]}).ok()["items"]
+    assert (calm["liquidated"], shock["liquidated"]) == (0, 1)
+    set_index(venue, 135)
+    [margin] = ana.get("/v1/account").ok()["margin"]
+    assert margin["liquidation"]["symbol"] == call
+    assert abs(Decimal(shock["accounts"][0]["equity"]) - Decimal(margin["equity"])) < 15

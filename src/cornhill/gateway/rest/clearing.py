@@ -95,7 +95,7 @@ def get_account_margin(call: Call, account: str) -> reports.AccountMargin:
     state = call.venue.state
     owner = state.accounts.get(account)
     if owner is None:
-        raise refusal(Code.NOT_FOUND, f"there is no account {account[:64]}")
+        raise refusal(Code.NOT_FOUND, f"account {account[:64]} has never been used")
     terms = reports.terms_report(state.clearing.terms_of(account))
     margin = margin_queries.margins(state, account, call.venue.sequencer.now_ns)
     return reports.AccountMargin(account, owner.trader, terms, margin)
