@@ -43,7 +43,10 @@ async function request(method, url, options) {
   try {
     return await send(method, url, { ...options, headers });
   } catch (error) {
-    if (token && refusal(error).status === 401) signOut(error.detail);
+    if (!token || refusal(error).status !== 401) throw error;
+    // It may have lapsed on the way, with a newer one to be had. Nothing was done.
+    if ((await accessToken()) !== token) return request(method, url, options);
+    signOut(error.detail);
     throw error;
   }
 }
