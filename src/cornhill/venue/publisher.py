@@ -15,9 +15,9 @@ from cornhill.core.state import State
 from cornhill.marketdata.feed import MarketData
 from cornhill.model.entries import Event
 from cornhill.model.events import DEBT, Balance, Order, Payment, Position, Spent, Trade
+from cornhill.model.fix import FixRecord
 from cornhill.model.margin import FundingRound, account_of, isolated_symbol
 from cornhill.model.margin_news import Narrator, accounts_in
-from cornhill.model.fix import FixRecord
 from cornhill.model.message import Message
 from cornhill.model.reporting import fill_report, order_report
 from cornhill.model.streams import (

@@ -5,12 +5,13 @@ from decimal import Decimal
 from typing import Annotated, Any, assert_never
 
 from msgspec import Meta, Raw, Struct
+from msgspec.structs import asdict
 
 from cornhill.access.callers import Caller
 from cornhill.gateway.desk import Desk
 from cornhill.gateway.messages import Document, reader
 from cornhill.model.refusals import Refusal
-from cornhill.model.reports import FillReport, OrderReport, Problem
+from cornhill.model.reports import Decision, FillReport, OrderReport, Problem
 from cornhill.model.requests import AmendRequest, OrderRequest, Symbol
 from cornhill.model.streams import ErrorMessage
 
@@ -59,10 +60,8 @@ class Answer(Struct, omit_defaults=True, gc=False):
     error: Problem | None = None
 
 
-class CheckAnswer(Struct):
+class CheckAnswer(Decision, kw_only=True):
     id: str | int
-    accepted: bool
-    original: OrderReport | None
 
 
 class DeadManAnswer(Struct):
@@ -139,7 +138,7 @@ class Operations:
             return Answer(operation.id, items=desk.cancel_all(caller, operation.symbol))
         elif isinstance(operation, CheckOperation):
             decision = desk.check(caller, operation)
-            return CheckAnswer(operation.id, decision.accepted, decision.original)
+            return CheckAnswer(id=operation.id, **asdict(decision))
         elif isinstance(operation, DeadManOperation):
             return DeadManAnswer(operation.id, desk.set_dead_man(caller, operation.timeout))
         else:
