@@ -7,7 +7,7 @@ import re
 import signal
 import sys
 from collections.abc import Callable, Coroutine
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from ssl import SSLContext
@@ -143,7 +143,8 @@ async def _watch(
         await leave_cluster(running)
     finally:
         watching.cancel()
-        await asyncio.wait([watching])
+        with suppress(asyncio.CancelledError):
+            await watching
 
 
 def _seeds(files: list[Path]) -> list[Define]:
