@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from threading import Barrier
@@ -124,6 +125,13 @@ def test_a_member_may_send_a_byte_at_a_time_but_nothing_oversized(floor, member)
     assert shown(ana.ask(), 35) == ["35=A", "35=8"]
     ana.socket.sendall(b"8=FIX.4.4\x019=70000\x0135=D\x01")
     assert shown(ana.rest(), 58) == ["58=a message of 70000 bytes is over 65536"]
+
+
+def test_long_messages_that_run_no_command_are_read_at_half_a_megabyte_a_second(ana):
+    began = time.monotonic()
+    for _ in range(14):  # a second's worth is free, and the last need not be waited out
+        assert shown(ana.ask(ana.order("n" * 64_000, "54=1|38=1|44=1")), 150) == ["150=8"]
+    assert time.monotonic() - began > 0.6
 
 
 def test_what_is_not_a_number_is_rejected_by_the_session(ana):

@@ -139,6 +139,27 @@ def test_a_repeated_request_does_nothing_more_and_tells_how_its_order_stands(flo
     assert len(floor.ana.all("/v1/orders?status=all")) == 1
 
 
+def test_a_replace_that_changes_nothing_has_an_exec_id_of_its_own(ana):
+    ana.ask(ana.order("a", BUY))
+    reports = ana.ask(*[f"35=G|11={name}|41=a|44=99" for name in "bcd"])
+    assert shown(reports, 11, 150) == [f"11={name}|150=5" for name in "bcd"]
+    assert len({report[17] for report in reports}) == 3
+
+
+def test_a_replace_counts_fills_in_its_quantity_and_ends_an_order_that_has_enough(floor, ana):
+    ana.ask(ana.order("a", "54=1|38=10|44=100"))
+    floor.ben.place("sell", 4, 100).ok()
+    _, *reports = ana.ask("35=G|11=b|41=a|38=10|44=99", "35=G|11=c|41=b|38=4")
+    assert shown(reports, 11, 150, 14, 151) == ["11=b|150=5|14=4|151=6", "11=c|150=4|14=4|151=0"]
+
+
+def test_a_key_with_no_right_to_orders_learns_nothing_from_a_refusal(floor, ana, member):
+    ana.ask(ana.order("a", BUY), "35=G|11=b|41=a|44=98")
+    watcher = member(floor.ana, scopes=["markets:read"]).log_on()
+    asked = [ana.order("b", BUY), "35=G|11=b|41=a|44=1", "35=G|11=c|41=a|54=2", "35=F|11=c|41=a"]
+    assert shown(watcher.ask(*asked), 37, 39, 58) == ["37=NONE|39=8|58=Forbidden"] * 4
+
+
 def test_a_name_in_use_is_refused_without_seeming_to_end_its_order(ana):
     ana.ask(ana.order("a", BUY), "35=G|11=b|41=a|44=98")
     other = "54=1|38=1|44=1"
@@ -189,13 +210,15 @@ def test_an_order_from_another_protocol_can_be_replaced_and_cancelled(floor, ana
     assert shown(reports, 37, 11, 150) == [f"37={id}|11=b|150=5", f"37={id}|11=c|150=4"]
 
 
-def test_a_mass_cancel_takes_one_market_or_all_and_its_repeat_takes_nothing(server, floor, ana):
+def test_a_mass_cancel_takes_one_market_or_all_and_a_marked_repeat_nothing(server, floor, ana):
     by_symbol = f"35=q|11=m|530=1|55={floor.symbol}"
     ana.ask(ana.order("a", BUY), f"35=D|11=b|55={Floor(server).symbol}|{BUY}")
-    asked = [by_symbol, ana.order("c", BUY), by_symbol, "35=q|11=n|530=7", "35=q|11=o|530=1|55=X"]
-    assert shown(ana.ask(*asked, "35=q|11=p|530=7|54=1"), 11, 150, 531, 532, 533) == [
+    asked = [by_symbol, ana.order("c", BUY), f"{by_symbol}|97=Y", by_symbol, "35=q|11=n|530=7"]
+    asked += ["35=q|11=o|530=1|55=X", "35=q|11=p|530=7|54=1"]
+    assert shown(ana.ask(*asked), 11, 150, 531, 532, 533) == [
         *["11=m|531=1|533=1", "11=a|150=4", "11=c|150=0", "11=m|531=1|533=0"],
-        *["11=n|531=7|533=2", "11=b|150=4", "11=c|150=4", "11=o|531=0|532=1", "11=p|531=0|532=99"],
+        *["11=m|531=1|533=1", "11=c|150=4", "11=n|531=7|533=1", "11=b|150=4"],
+        *["11=o|531=0|532=1", "11=p|531=0|532=99"],
     ]
 
 

@@ -100,6 +100,12 @@ def test_a_policy_ends_the_drop_copy_or_subscription_that_it_forbids(server, flo
         "35=y|560=3",
     ]
 
+    ana.ask(ana.order("a", "54=1|38=1|44=1"))  # which is copied, and must not be fetched
+    copy.connect().send(copy.logon())
+    assert copy.rest()[0][58].startswith("Forbidden")
+    copy.next_out = 1
+    assert shown(copy.log_on("|141=Y").ask("35=2|7=1|16=0"), 35) == ["35=4"]
+
 
 def test_operators_see_each_connection_and_its_messages_but_no_password(server, floor, ana):
     ana.ask(ana.order("a", "54=1|38=1|44=1"))

@@ -2,10 +2,10 @@
 
 import signal
 
+from cornhill.venue.verification import verify
 from tests.fix.test_fix_orders import BUY, REFUSED, SHAPES
 from tests.support.fix_member import FIX, fix_port, shown
 from tests.support.quickfix import QuickFix
-from tests.support.server import cornhill
 
 
 def test_quickfix_trades_every_shape_and_accepts_every_kind_of_answer(server, floor, tmp_path):
@@ -62,4 +62,4 @@ def test_quickfix_gets_what_it_missed_while_away_and_across_a_kill(serve, tmp_pa
         server.start()
         ana.until("logon")
         assert shown(ana.ask(), 11, 41, 150, 14) == ["11=c|41=b|150=4|14=3"]
-    assert cornhill("verify", "--data", server.data).returncode == 0
+    assert "whole" in verify(server.directory)

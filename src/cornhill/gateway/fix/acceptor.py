@@ -54,7 +54,7 @@ class Acceptor:
         token = venue.issuer.issue_to_key(key)
         caller = venue.callers.identify(token, None)
         is_drop_copy = logon.get(tags.TARGET_SUB_ID) == dialect.DROP_COPY
-        if is_drop_copy:
+        if is_drop_copy or self._has_kept_copies(key.id, logon):
             caller.rights.require(Action.ORDERS_READ)
         if key.id in self.visits:
             # With no Logout, whose number would upset the engine that is logged on.
@@ -86,6 +86,12 @@ class Acceptor:
             detail = "send an API key's id in 49 and 553, and its secret in 554"
             raise refusal(Code.UNAUTHENTICATED, detail)
         return key
+
+    def _has_kept_copies(self, key: str, logon: Message) -> bool:
+        """Whether a ResendRequest could fetch what was copied to it while it was away."""
+        member = self.members.by_key.get(key)
+        is_reset = logon.get(tags.RESET_SEQ_NUM_FLAG) == "Y"
+        return member is not None and member.is_drop_copy and not is_reset
 
     def _observe(self, event: Event) -> None:
         if isinstance(event, Audit) and event.kind == "key":

@@ -25,6 +25,8 @@ PAUSE_BYTES = 8 << 20
 MAX_UNREAD_BYTES = 32 << 20
 CLOSE_SECONDS = 2.0
 IDLE_MESSAGES_A_SECOND = 1000
+MESSAGE_BYTES = 512
+"""A message counts once more for each of these, since its answer may echo it into the journal."""
 _OPENING = b"8=FIX"
 
 log = structlog.get_logger()
@@ -138,7 +140,8 @@ class Connection(asyncio.Protocol):
         heard, sequence = len(self._heard), visit.sequence
         visit.identify()
         message = visit.serve(time.time_ns())
-        idle = (len(self._heard) - heard) - (visit.sequence - sequence)
+        weight = sum(1 + len(frame) // MESSAGE_BYTES for frame in self._heard[heard:])
+        idle = weight - (visit.sequence - sequence)
         now = self._loop.time()
         self._rested_at = max(self._rested_at, now - 1) + max(idle, 0) / IDLE_MESSAGES_A_SECOND
         if message is not None:

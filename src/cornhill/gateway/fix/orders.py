@@ -60,6 +60,11 @@ class OrderEntry:
         It is then for `answer`, with what `recall` finds.
         """
         kind = message.type
+        try:  # first, since even a refusal can show an order
+            self.caller.rights.require(Action.ORDERS_READ if kind == "H" else TRADE)
+        except Refusal as forbidden:
+            self.refuse(message, None, forbidden, now_ns)
+            return True
         order: Order | None = None
         is_new = kind == "D" or kind == "s"
         if kind != "q" and (not is_new or message.get(tags.POSS_RESEND) == "Y"):
@@ -171,7 +176,6 @@ class OrderEntry:
             self._tell_status(message, order, now_ns)
             return
         if order is None or not order.is_working:
-            self.caller.rights.require(TRADE)
             raise self._not_working(message, order)
         # No cancel is refused for its name's sake.
         is_unused = self._named(name) is None and earlier is None
@@ -201,16 +205,17 @@ class OrderEntry:
         desk.submit_amend(self.caller, order.id, request)
 
     def _cancel_all(self, message: Message, now_ns: int) -> None:
-        """A repeat cancels nothing, or it would take the orders that were placed in between."""
+        """Only a marked repeat cancels nothing: engines use names again, and mean it."""
         name, scope = _new_name(message), message.get(tags.MASS_CANCEL_REQUEST_TYPE)
         symbol = message.get(tags.SYMBOL) if scope == _BY_SYMBOL else None
         if message.get(tags.SIDE) or not (symbol or scope == _ALL):
             detail = "a mass cancel is of one Symbol (530=1) or of all (530=7), on both sides"
             raise refusal(Code.MALFORMED, detail)
         earlier, asked, count = self._names.find(name), f"q {symbol or ''}", 0
+        is_marked = "Y" in (message.get(tags.POSS_RESEND), message.get(tags.POSS_DUP_FLAG))
         self._reporter.hold()
         try:
-            if earlier is None or earlier.request != asked:
+            if not is_marked or earlier is None or earlier.request != asked:
                 count = len(self._desk.cancel_all(self.caller, symbol))
             if earlier is None:
                 self._remember(name, "", 0, asked)
@@ -233,7 +238,6 @@ class OrderEntry:
     # Finding orders
 
     def _tell_status(self, message: Message, order: Order | None, now_ns: int) -> None:
-        self.caller.rights.require(Action.ORDERS_READ if message.type == "H" else TRADE)
         if order is None:
             raise self._not_working(message, order)
         more = echo(message, tags.ORD_STATUS_REQ_ID, tags.ORIG_CL_ORD_ID)

@@ -78,9 +78,10 @@ class Executions:
         self.quantity_lots = self.order.quantity_lots
         return report
 
-    def working(self, exec_type: str, more: str) -> str:
+    def working(self, exec_type: str, more: str, id_suffix: str = "") -> str:
         status = _PARTIALLY_FILLED if self.filled_lots else NEW
-        return self._report(self._id(exec_type), exec_type, status, self._leaves(), more)
+        exec_id = self._id(exec_type) + id_suffix
+        return self._report(exec_id, exec_type, status, self._leaves(), more)
 
     def fill(self, trade: Trade, id_suffix: str) -> str:
         market, is_maker = self.market, trade.maker_order_id == self.order.id

@@ -114,7 +114,10 @@ def _tell(
     if before is None:
         member.send("8", reports.placed(), now_ns)
     if request is not None and request.is_replace and (fills or not is_cut_short):
-        member.send("8", reports.working(executions.REPLACED, previous), now_ns)
+        # One that changes nothing leaves the order's sequence, so its ExecID needs more.
+        is_same = before is not None and before.sequence == order.sequence
+        unique = f"-{request.name}" if is_same else ""
+        member.send("8", reports.working(executions.REPLACED, previous, unique), now_ns)
     elif (fills or not is_cut_short) and (reason := _restatement(order, before)):
         member.send("8", reports.working(executions.RESTATED, f"378={reason}\x01"), now_ns)
     if fills is not None:
