@@ -2,6 +2,7 @@ import asyncio
 import secrets
 import time
 from contextlib import ExitStack, closing
+from datetime import timedelta
 
 import pytest
 
@@ -10,7 +11,7 @@ from cornhill.testing.sandbox import Sandbox
 from tests.support.go_between import GoBetween
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def shared():
     with Sandbox() as sandbox:
         yield sandbox
@@ -34,6 +35,19 @@ def name(venue):
 @pytest.fixture
 def other(venue):
     return venue.trader(secrets.token_hex(4))
+
+
+@pytest.fixture
+def pay_funding(venue, other):
+    """Holds the perpetual above its index for a whole interval."""
+
+    def pay():
+        other.place("BTC-PERP", "buy", 1000, "100.5")
+        other.place("BTC-PERP", "sell", 1000, "100.6")
+        venue.advance(timedelta(hours=8))
+        other.cancel_all()
+
+    return pay
 
 
 @pytest.fixture

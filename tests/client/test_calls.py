@@ -35,11 +35,36 @@ def test_an_order_is_checked_placed_amended_filled_and_cancelled(venue, connect,
 
 def test_a_perpetual_is_listed_and_gives_a_position(venue, connect, other):
     client = connect(venue.url)
-    assert [market.kind for market in client.markets()] == ["perpetual", "spot"]
+    assert {market.kind for market in client.markets()} >= {"perpetual", "spot"}
     assert client.market("BTC-PERP").step == Decimal("0.001")
     other.place("BTC-PERP", "buy", 3, 100)
     client.place("BTC-PERP", "sell", 3, 100)
     assert [(each.symbol, each.quantity) for each in client.positions()] == [("BTC-PERP", "-3")]
+
+
+def test_a_bot_chooses_its_margin_and_reads_its_funding(venue, connect, other, pay_funding):
+    client = connect(venue.url)
+    assert client.choose_margin("isolated", {"BTC-PERP": 5}).leverage == {"BTC-PERP": "5"}
+    assert client.choose_margin().model == "isolated"
+    other.place("BTC-PERP", "sell", 1, 100)
+    client.place("BTC-PERP", "buy", 1, 100)
+    before = Decimal(client.positions()[0].isolated_cash)
+    assert Decimal(client.move_margin("BTC-PERP", 7).isolated_cash) == before + 7
+    pay_funding()
+    assert {each.symbol for each in client.funding_payments()} == {"BTC-PERP"}
+
+
+def test_a_bot_reads_a_chain_and_its_greeks_and_gives_notice(venue, other, name):
+    chain = {"index": "BTC", "quote": "USD", "tick": "0.01", "step": "1", "volatility": "0.5"}
+    chain |= {"expiries": ["2028-01-07T08:00:00Z"], "strikes": ["100"], "rights": ["call"]}
+    venue.operator.request("POST", "/v1/admin/chains", chain | {"style": "american"})
+    client = venue.trader(name)
+    [call] = client.chain("BTC")
+    other.place(call.symbol, "sell", 2, call.mark_price)
+    client.place(call.symbol, "buy", 2, call.mark_price)
+    assert [float(each.delta) for each in client.greeks()] == [pytest.approx(2 * float(call.delta))]
+    assert [each.quantity for each in client.give_notice(call.symbol, "exercise", 1)] == ["1"]
+    assert client.give_notice(call.symbol, "exercise", 0) == []
 
 
 def test_a_batch_stands_or_falls_by_item_and_lists_cross_pages(venue, connect, monkeypatch):
@@ -50,7 +75,8 @@ def test_a_batch_stands_or_falls_by_item_and_lists_cross_pages(venue, connect, m
     assert client.orders() == [item.order for item in items]
     assert [order.price for order in client.orders(newest_first=True, limit=3)] == [*"543"]
     assert [order["price"] for order in client.items("/v1/orders", symbol="BTC-USD")] == [*"12345"]
-    assert len(client.cancel_all("BTC-USD")) == 5
+    orders, is_complete = client.cancel_all("BTC-USD")
+    assert (len(orders), is_complete) == (5, True)
 
 
 def test_a_label_picks_another_account(venue, connect):
@@ -97,12 +123,18 @@ def test_importing_the_client_loads_neither_the_core_nor_aiohttp():
     assert {"cornhill.client", "cornhill.core", "aiohttp"} & set(loaded) == {"cornhill.client"}
 
 
-def test_calls_and_streams_go_over_tls_to_a_server_that_is_trusted(tmp_path, connect):
-    authority = Authority(tmp_path)
-    with TlsServer(tmp_path, authority) as server:
-        url, token = f"https://127.0.0.1:{server.port}", server.token("ana")
-        client = connect(url, token=token, tls=authority.context())
-        assert client.account().trader == "ana"
-        assert client.follow("BTC-USD").is_live
-        with pytest.raises(Unreachable, match="CERTIFICATE_VERIFY_FAILED"):
-            connect(url, token=token, patience=0).place("BTC-USD", "buy", 1, 1)
+@pytest.fixture(scope="module")
+def tls(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tls")
+    authority = Authority(folder)
+    with TlsServer(folder, authority) as server:
+        yield f"https://127.0.0.1:{server.port}", server.token("ana"), authority.context()
+
+
+def test_calls_and_streams_go_over_tls_to_a_server_that_is_trusted(tls, connect):
+    url, token, context = tls
+    client = connect(url, token=token, tls=context)
+    assert client.account().trader == "ana"
+    assert client.follow("BTC-USD").is_live
+    with pytest.raises(Unreachable, match="CERTIFICATE_VERIFY_FAILED"):
+        connect(url, token=token, patience=0).place("BTC-USD", "buy", 1, 1)

@@ -47,9 +47,12 @@ def test_the_documented_tests_pass_under_xdist_and_leave_nothing(tmp_path):
     assert list((tmp_path / "temporary").glob("*cornhill")) == []
 
 
-def test_a_killed_pytest_takes_its_exchange_with_it(tmp_path, eventually):
+def test_nothing_is_imported_unasked_and_a_killed_pytest_takes_its_exchange(tmp_path, eventually):
     source = """
-import pathlib, threading
+import pathlib, sys, threading
+
+def test_unrelated():
+    pathlib.Path("modules").write_text(" ".join(["", *sys.modules]))
 
 def test_hangs(cornhill_exchange):
     pathlib.Path("started").touch()
@@ -62,12 +65,8 @@ def test_hangs(cornhill_exchange):
         finally:
             run.kill()
     eventually(lambda: not processes_in(tmp_path))
-
-
-def test_an_unrelated_suite_imports_nothing_of_the_exchange(tmp_path):
-    source = "import sys\ndef test_modules(): print(*sys.modules)"
-    output = start_pytest(tmp_path, source, "-s").communicate()[0]
-    ours = set(re.findall(r"(?<= )(?:cornhill|msgspec|aiohttp)\b[\w.]*", output))
+    modules = (tmp_path / "modules").read_text()
+    ours = set(re.findall(r"(?<= )(?:cornhill|msgspec|aiohttp)\b[\w.]*", modules))
     assert ours == {"cornhill", "cornhill.testing", PLUGIN}
 
 

@@ -2,19 +2,12 @@ import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-import msgspec
 import pytest
 
 from cornhill.client import Client, Code, OutcomeUnknown, Refusal, Unreachable
-from cornhill.client.addresses import Addresses
-from cornhill.model.refusals import problem_report
-from tests.support.go_between import http_reply
+from tests.support.go_between import http_reply, refusing
 
 PLACE, AMEND, CANCEL = b"POST /v1/orders", b"PATCH", b"DELETE"
-
-
-def refusing(code, **headers):
-    return http_reply(code.status, msgspec.json.encode(problem_report(code, "")), **headers)
 
 
 def limit_rate(venue, name, rate, burst):
@@ -71,6 +64,13 @@ def test_a_lost_cancel_of_a_filled_order_is_too_late(relay, connect, other):
     relay.lose_reply(CANCEL)
     with pytest.raises(Refusal, match=r"TooLate.*filled"):
         client.cancel(order.id)
+
+
+def test_a_lost_cancel_all_says_that_its_list_may_lack_orders(relay, connect):
+    client = connect(relay.url)
+    client.place("BTC-USD", "buy", 1, 99)
+    relay.lose_reply(CANCEL)
+    assert (client.cancel_all(), client.orders()) == (([], False), [])
 
 
 def test_a_lost_amend_that_the_order_cannot_show_is_unknown(relay, connect):
@@ -166,26 +166,19 @@ def test_a_request_that_was_never_sent_is_not_in_doubt(dead, connect):
         connect(dead, patience=0.1).place("BTC-USD", "buy", 1, 1)
 
 
-def test_a_follower_leads_to_its_own_host_or_a_given_one_and_nowhere_else(relays, connect):
+def test_a_follower_leads_to_a_given_address_and_nowhere_else(relays, connect):
     follower, leader = relays(), relays()
     follower.answer = http_reply(307, Location=f"{leader.url}/v1/account")
-    client = connect(follower.url)
-    assert client.account() == client.account()
-    assert follower.count(b"GET") == 1
-
-    elsewhere = f"http://localhost:{leader.port}"
-    follower.answer, leader.heard = http_reply(307, Location=f"{elsewhere}/v1/account"), []
     for call in ("account", "updates"):
         with pytest.raises(Unreachable, match="add it to the client's addresses"):
             getattr(connect(follower.url, patience=0.1), call)()
     assert leader.heard == []
-    assert connect([follower.url, elsewhere]).updates().is_live
 
-
-def test_a_redirect_never_drops_tls():
-    addresses = Addresses("https://localhost")
-    assert addresses.follow(addresses.current, "http://localhost/v1/orders") is None
-    assert addresses.follow(addresses.current, "https://localhost:8443/v1/orders").port == 8443
+    follower.heard = []
+    client = connect([follower.url, leader.url])
+    assert client.account() == client.account()
+    assert follower.count(b"GET") == 1
+    assert client.updates().is_live
 
 
 def test_orders_placed_through_a_kill_and_restart_each_happen_once(venue, name, connect):

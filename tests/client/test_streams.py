@@ -6,9 +6,11 @@ from collections import Counter
 
 import pytest
 
-from cornhill.client import Client, CornhillError, NotLive, Refusal, updates
-from cornhill.model.streams import FillMessage, OrderMessage
-from tests.support.go_between import Cut
+from cornhill.client import Client, Code, CornhillError, NotLive, Refusal, updates
+from cornhill.model.streams import FillMessage, FundingMessage, OrderMessage, PositionMessage
+from cornhill.store.queries import MAX_CHANGES
+from tests.support.go_between import Cut, http_reply, refusing
+from tests.support.samples import sized
 
 SOCKET = b"GET /v1/ws/"
 
@@ -64,7 +66,7 @@ def assert_whole(stream, witness):
 def test_the_local_book_equals_the_servers_under_heavy_trading(client, relay, direct, other):
     trades, before = [], len(other.trades("BTC-USD"))
     book = client.follow("BTC-USD", trades.append)
-    for seed in range(4):
+    for seed in range(sized(2, 20)):
         trade([direct, other], 500, seed)
         assert_same(book, other)
     assert relay.count(SOCKET) == 1
@@ -158,10 +160,77 @@ def test_what_happens_before_the_first_update_is_not_lost(client, relay, direct,
 def test_a_stalled_reader_of_updates_misses_nothing(client, relay, direct, other, monkeypatch):
     monkeypatch.setattr(updates, "MAX_UNREAD", 5)
     stream = client.updates()
-    trade([direct, other], 500)
+    trade([direct, other], 100)
     relay.cut()
     trade([direct, other], 100, seed=2)
     assert_whole(stream, direct)
+
+
+def test_funding_and_a_closed_position_come_once_though_catching_up_is_cut(
+    client, relay, direct, other, eventually, pay_funding
+):
+    def cross(side, other_side, price):
+        other.place("BTC-PERP", other_side, 1, price)
+        direct.place("BTC-PERP", side, 1, price)
+
+    def until(order):
+        heard = [stream.receive(60)]
+        while getattr(heard[-1], "order", None) != order:
+            heard.append(stream.receive(60))
+            assert heard[-1] is not None
+        return heard
+
+    def cut_before_the_position(chunk):
+        if b'"position"' not in chunk:
+            return chunk
+        relay.on_reply = bytes
+        raise Cut(chunk[: chunk.index(b'"position"')])
+
+    stream = client.updates()
+    cross("buy", "sell", 100)
+    heard = until(direct.place("BTC-USD", "buy", 1, 1).order)
+    relay.answer = http_reply(503)
+    relay.cut()
+    pay_funding()
+    cross("sell", "buy", 101)
+    direct.place("BTC-USD", "buy", 1, 1)  # a later command, which the cut lets through
+    eventually(lambda: not stream.is_live)
+    relay.on_reply, relay.answer = cut_before_the_position, None
+    eventually(lambda: stream.is_live)
+    heard += until(direct.place("BTC-USD", "buy", 1, 1).order)
+
+    assert [m.position.quantity for m in heard if isinstance(m, PositionMessage)] == ["1", "0"]
+    funding = [each.funding for each in heard if isinstance(each, FundingMessage)]
+    assert funding == direct.funding_payments() != []
+
+
+def test_a_position_that_was_heard_to_close_is_not_told_again(client, relay, direct, other):
+    stream, positions = client.updates(), []
+    for side, other_side, price in [("buy", "sell", 100), ("sell", "buy", 101)]:
+        other.place("BTC-PERP", other_side, 1, price)
+        direct.place("BTC-PERP", side, 1, price)
+        positions.append(next(m.position for m in stream if isinstance(m, PositionMessage)))
+    assert [(each.quantity, each.realized) for each in positions] == [("1", "0"), ("0", "1")]
+    relay.cut()
+    while relay.count(SOCKET) < 2 or not stream.is_live:
+        assert not isinstance(stream.receive(0.01), PositionMessage)
+    direct.place("BTC-USD", "buy", 1, 1)
+    kinds = (PositionMessage, OrderMessage)
+    assert isinstance(next(each for each in stream if isinstance(each, kinds)), OrderMessage)
+
+
+def test_a_stream_that_missed_too_much_ends_with_too_late(client, relay, direct):
+    stream = client.updates()
+    relay.answer = http_reply(503)
+    relay.cut()
+    order = {"symbol": "BTC-USD", "side": "buy", "quantity": 1, "price": 1}
+    for _ in range(sized(0, MAX_CHANGES // 100 + 1)):
+        direct.place_batch([order] * 100)
+    relay.answer = sized(refusing(Code.TOO_LATE), None)  # the larger form has the server say it
+    with pytest.raises(Refusal, match="TooLate"):
+        list(stream)
+    relay.answer = None
+    assert (stream.is_live, client.updates().is_live) == (False, True)
 
 
 def test_updates_can_begin_after_a_sequence(client, direct, other):

@@ -130,7 +130,7 @@ def test_the_python_client_trades_through_handovers_and_misses_no_fill(pair, flo
             fills.extend(client.place(floor.symbol, "buy", "0.001", 1).fills)
 
     with (
-        Library(pair.follower().url, token=floor.ana.token) as client,
+        Library([node.url for node in pair.nodes], token=floor.ana.token) as client,
         ThreadPoolExecutor() as pool,
     ):
         updates, book = client.updates(), client.follow(floor.symbol)

@@ -5,6 +5,10 @@ import threading
 from contextlib import suppress
 from urllib.parse import urlsplit
 
+import msgspec
+
+from cornhill.model.refusals import problem_report
+
 
 class Cut(Exception):
     """Raised by a hook to end the connection, after passing on the bytes that it is given."""
@@ -14,6 +18,10 @@ def http_reply(status, body=b"", **headers):
     lines = [f"{name.replace('_', '-')}: {value}\r\n" for name, value in headers.items()]
     head = f"HTTP/1.1 {status} X\r\n{''.join(lines)}Connection: close\r\n"
     return f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body
+
+
+def refusing(code, **headers):
+    return http_reply(code.status, msgspec.json.encode(problem_report(code, "")), **headers)
 
 
 class GoBetween:

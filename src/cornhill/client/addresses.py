@@ -1,4 +1,4 @@
-"""Which node to ask. It is always one that the user gave, or another port of such a host."""
+"""Which node to ask. It is always one that the user gave, so a token goes nowhere else."""
 
 from collections.abc import Sequence
 from itertools import cycle
@@ -34,13 +34,10 @@ class Addresses:
             if self.current == failed:
                 self.current = next(self._turns)
 
-    def follow(self, sender: Address, location: str) -> Address | None:
-        """Move to where a follower points, if credentials may go there."""
+    def follow(self, location: str) -> Address | None:
+        """Move to where a follower points, if that was given."""
         leader = _parse(location)
-        if leader is None:
-            return None
-        keeps_tls = leader.scheme in ("https", sender.scheme)
-        if leader not in self.given and not (leader.host == sender.host and keeps_tls):
+        if leader is None or leader not in self.given:
             return None
         self.current = leader
         return leader

@@ -173,7 +173,7 @@ class Caller:
         reply = await send(address, call, headers)
         if isinstance(reply, Silence) or reply.status != 307:
             return address, reply
-        leader = addresses.follow(address, _location(reply))
+        leader = addresses.follow(_location(reply))
         return (address, reply) if leader is None else (leader, await send(leader, call, headers))
 
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from datetime import datetime
 from decimal import Decimal
 from functools import partial
-from typing import Any, TypeVar, Unpack
+from typing import Any, NamedTuple, TypeVar, Unpack
 from urllib.parse import quote, urlencode
 
 import msgspec
@@ -28,7 +28,8 @@ from cornhill.client.errors import OutcomeUnknown
 from cornhill.client.terms import Changes, Number, Paging, Terms
 from cornhill.model.codes import Code
 from cornhill.model.errors import CornhillError
-from cornhill.model.margin_reports import PositionReport
+from cornhill.model.margin_reports import FundingPayment, PositionReport, TermsReport
+from cornhill.model.options import GreeksReport, NoticeAction, NoticeReport, OptionReport
 from cornhill.model.refusals import Refusal, problem_report
 from cornhill.model.reports import (
     AccountReport,
@@ -52,6 +53,12 @@ PAGE_SIZE = 1000
 
 Answer = TypeVar("Answer")
 Fields = Mapping[str, Any]
+
+
+class Cancelled(NamedTuple):
+    orders: list[OrderReport]
+    is_complete: bool
+    """False if an attempt whose answer was lost may have cancelled others."""
 
 
 class Calls:
@@ -101,10 +108,12 @@ class Calls:
         """Cancel an order. One that had already finished otherwise is refused as `TooLate`."""
         return await self._change("DELETE", order_id, None, _is_cancelled)
 
-    async def cancel_all(self, symbol: str | None = None) -> list[OrderReport]:
-        """Leaves no order working. The list lacks any that an unanswered attempt cancelled."""
+    async def cancel_all(self, symbol: str | None = None) -> Cancelled:
+        """Leaves no order working, in one market or in all."""
         path = _path("/v1/orders", {"symbol": symbol})
-        return (await self._ask("DELETE", path, None, Effect.ONCE, Items[OrderReport])).items
+        call = self._caller.prepare("DELETE", path, None, Effect.ONCE)
+        cancelled = await self._run(call, Items[OrderReport])
+        return Cancelled(cancelled.items, not call.is_in_doubt)
 
     async def dead_man(self, seconds: Number) -> str | None:
         """Cancel every order after this long, unless called again. Returns when; 0 turns it off."""
@@ -143,6 +152,38 @@ class Calls:
 
     async def positions(self) -> list[PositionReport]:
         return await self._list("/v1/positions", PositionReport, {})
+
+    # Margin and options.
+
+    async def choose_margin(
+        self, model: str | None = None, leverage: Mapping[str, Number | None] | None = None
+    ) -> TermsReport:
+        """What is left out stays as it is. A leverage of None goes back to the market's own."""
+        body = {"model": model, "leverage": leverage or {}}
+        return await self._ask("PATCH", "/v1/margin/terms", body, Effect.ONCE, TermsReport)
+
+    async def move_margin(self, symbol: str, amount: Number) -> PositionReport:
+        """Add cash to an isolated position. A negative amount takes it back."""
+        path, body = "/v1/margin/transfers", {"symbol": symbol, "amount": amount}
+        return await self._ask("POST", path, body, Effect.EACH_TIME, PositionReport)
+
+    async def funding_payments(
+        self, symbol: str | None = None, **paging: Unpack[Paging]
+    ) -> list[FundingPayment]:
+        return await self._list("/v1/margin/funding", FundingPayment, {"symbol": symbol, **paging})
+
+    async def chain(self, index: str) -> list[OptionReport]:
+        return await self._list(f"/v1/indices/{_part(index)}/chain", OptionReport, {})
+
+    async def greeks(self) -> list[GreeksReport]:
+        return (await self._get("/v1/greeks", Items[GreeksReport])).items
+
+    async def give_notice(
+        self, symbol: str, action: NoticeAction, quantity: Number
+    ) -> list[NoticeReport]:
+        """Replaces any notice in this market, and 0 withdraws it. Returns all that stand."""
+        path, body = f"/v1/notices/{_part(symbol)}", {"action": action, "quantity": quantity}
+        return (await self._ask("PUT", path, body, Effect.EACH_TIME, Items[NoticeReport])).items
 
     # Market data.
 
@@ -341,7 +382,7 @@ def _market(symbol: str) -> str:
 
 def _part(name: str | int) -> str:
     if name == "":  # or the path would name another route, such as the one that cancels all
-        raise CornhillError("an id or a symbol cannot be empty")
+        raise CornhillError("an id or a name cannot be empty")
     return quote(str(name), safe="")
 
 

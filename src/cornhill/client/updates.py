@@ -1,7 +1,8 @@
 """An account's fills, orders, positions, margin and balances, each once, across any disconnection.
 
 A connection can drop between the messages of one command. So it resumes after the last command
-that is known to be whole, and skips what it has already had of the next.
+that is known to be whole, and skips what it has already had since. While it catches up, none is
+known to be whole: the position that an early fill closed comes only at the end.
 """
 
 import asyncio
@@ -33,7 +34,7 @@ class AsyncUpdates(Stream):
         self.is_live = False
         """Whether it is connected, and has taken in all that it missed."""
         self._whole = after
-        self._partial: set[bytes] = set()  # what has been had of the command after `_whole`
+        self._partial: set[bytes] = set()  # what has been had since `_whole`
         self._stated: dict[tuple[type, str], object] = {}  # each balance and position
         self._unread: asyncio.Queue[Update] = asyncio.Queue(MAX_UNREAD)
 
@@ -61,7 +62,7 @@ class AsyncUpdates(Stream):
             self._reach(message.sequence)
             self.is_live = self._has_opened = True
             return True
-        if self._whole is not None:
+        if self.is_live:
             self._reach(message.sequence - 1)
         if self._is_news(message):
             await self._unread.put(message)
@@ -78,6 +79,8 @@ class AsyncUpdates(Stream):
         if isinstance(update, PositionMessage):
             held = update.position
             figures = held.quantity, held.entry_price, held.realized, held.isolated_cash
+            if held.quantity == "0":  # a restated one has lost what it realized
+                return self._changes(update, held.symbol, ())
             return self._changes(update, held.symbol, figures)
         key = encode(update)
         is_new = key not in self._partial
