@@ -1,8 +1,6 @@
 """The commands and their options. Each imports what it needs as it runs, to start quickly."""
 
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from enum import StrEnum
 from importlib import resources
 from pathlib import Path
@@ -10,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from cornhill.cli.progress import progress_bar
 from cornhill.model.errors import CornhillError
 from cornhill.model.records import Role
 from cornhill.model.sources import AdapterName
@@ -215,7 +214,7 @@ def verify(data: Data, environment: Environment = None) -> None:
     from cornhill.venue.verification import verify
 
     for directory in _directories(data, environment):
-        with _progress(directory.name, durable_sequence(directory)) as progress:
+        with progress_bar(directory.name, durable_sequence(directory)) as progress:
             verdict = verify(directory, progress)
         print(f"{directory.name}: {verdict}")
 
@@ -238,7 +237,7 @@ def archive(data: Data, environment: Environment = None) -> None:
     from cornhill.journal.copying import archive_journal
 
     for directory in _directories(data, environment):
-        with _progress(directory.name, 100) as progress:
+        with progress_bar(directory.name, 100) as progress:
             count = archive_journal(directory, progress)
         print(f"{directory.name}: segments archived: {count}")
 
@@ -259,7 +258,7 @@ def move(
     from cornhill.journal.reader import durable_sequence
 
     for directory in _directories(data, environment):
-        with _progress(directory.name, durable_sequence(directory)) as progress:
+        with progress_bar(directory.name, durable_sequence(directory)) as progress:
             sequence = (move_to_files if to is Place.FILES else move_to_postgres)(
                 directory, progress
             )
@@ -270,20 +269,9 @@ def _copy(directories: list[Path], target: Path) -> None:
     from cornhill.venue.backups import copy_environment
 
     for directory in directories:
-        with _progress(directory.name, 100) as progress:
+        with progress_bar(directory.name, 100) as progress:
             sequence = copy_environment(directory, target / directory.name, progress)
         print(f"{directory.name}: copied to {target / directory.name}, up to sequence {sequence}")
-
-
-@contextmanager
-def _progress(name: str, total: int) -> Iterator[Callable[[int], None]]:
-    from rich.console import Console
-    from rich.progress import Progress
-
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task(name, total=total)
-        yield lambda done: bar.update(task, completed=done)
 
 
 def _directories(data: Path, environment: str | None) -> list[Path]:

@@ -1,14 +1,12 @@
 """`cornhill export` and `cornhill rebuild`: the commands that turn the journal into history."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TextIO
 
-from rich.console import Console
-from rich.progress import Progress
-
+from cornhill.cli.progress import progress_bar
 from cornhill.journal.reader import durable_sequence
 from cornhill.store import export as sheets
 
@@ -19,7 +17,7 @@ def export(directory: Path, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
         trades, orders, ledger = [stack.enter_context(_whole(folder / name)) for name in FILES]
-        on_progress = stack.enter_context(_progress(directory))
+        on_progress = stack.enter_context(progress_bar(directory.name, durable_sequence(directory)))
         sequence = sheets.export(directory, trades, orders, ledger, on_progress)
     print(f"Wrote {', '.join(FILES)} in {folder}, as of command {sequence}.")
 
@@ -27,7 +25,7 @@ def export(directory: Path, folder: Path) -> None:
 def rebuild(directory: Path) -> None:
     from cornhill.store.rebuild import rebuild  # which an export can do without
 
-    with _progress(directory) as on_progress:
+    with progress_bar(directory.name, durable_sequence(directory)) as on_progress:
         sequence = rebuild(directory, on_progress)
     print(f"Rebuilt the store of {directory.name}, up to command {sequence}.")
 
@@ -43,11 +41,3 @@ def _whole(path: Path) -> Iterator[TextIO]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
-
-
-@contextmanager
-def _progress(directory: Path) -> Iterator[Callable[[int], None]]:
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-        task = progress.add_task(directory.name, total=durable_sequence(directory))
-        yield lambda done: progress.update(task, completed=done)
