@@ -17,7 +17,7 @@ from cornhill.model.margin import MarginModel, MarginTerms, SetMarginTerms
 from cornhill.model.orders import Place
 from cornhill.model.terms import Side
 from cornhill.model.times import SECOND_NS, to_ns
-from cornhill.venue.pricer import Pricer
+from cornhill.venue.derivatives.pricer import Pricer
 
 START = datetime(2027, 1, 4, 9, tzinfo=UTC)
 DAYS = (1, 2, 3, 7, 14, 21, 30, 60, 90, 180)

@@ -16,7 +16,7 @@ from cornhill.model.margin import ApplySplit, OptionMark, OptionRisk, Priced, Sp
 from cornhill.model.scenarios import PORTFOLIO, SPAN
 from cornhill.model.times import SECOND_NS, to_ns
 from cornhill.pricing import cycle, price
-from cornhill.venue.pricer import Pricer
+from cornhill.venue.derivatives.pricer import Pricer
 from tests.support.option_venues import (
     CALL_100,
     CALL_110,

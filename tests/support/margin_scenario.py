@@ -26,8 +26,8 @@ from cornhill.model.events import CLEARING, Deleted, Payment
 from cornhill.model.sources import Constituent, Index, Method
 from cornhill.model.terms import PostingKind
 from cornhill.model.times import DAY_NS, HOUR_NS, MINUTE_NS, SECOND_NS, to_text
-from cornhill.venue import margin_queries
-from cornhill.venue.pricer import Pricer
+from cornhill.venue.derivatives import margin_queries
+from cornhill.venue.derivatives.pricer import Pricer
 from tests.support.readings import figures
 from tests.support.scenario import HOUSE, Stage, account, read, words_of
 

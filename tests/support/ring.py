@@ -20,7 +20,7 @@ from cornhill.model.shape import Shape
 from cornhill.model.sources import Index, Method
 from cornhill.model.terms import OrderType, PostingKind, Side, TimeInForce, opposite
 from cornhill.model.times import SECOND_NS
-from cornhill.venue.pricer import Pricer
+from cornhill.venue.derivatives.pricer import Pricer
 from tests.support.scenario import START_NS, read
 
 MULES = [account_id("ana"), account_id("ben")]

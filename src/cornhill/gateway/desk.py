@@ -31,7 +31,8 @@ from cornhill.model.reports import Decision, OrderReport, Problem, Result
 from cornhill.model.requests import AmendRequest, OrderRequest
 from cornhill.model.times import to_text
 from cornhill.store.queries import RATE_TRIP, OrderById
-from cornhill.venue import margin_queries, queries
+from cornhill.venue import queries
+from cornhill.venue.derivatives import margin_queries
 from cornhill.venue.sequencer import Sequencer
 from cornhill.venue.venue import Venue
 

@@ -8,7 +8,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 
 from cornhill.feeds.reports import FeedHealth
-from cornhill.venue import contract_queries
+from cornhill.venue.derivatives import contract_queries
 from cornhill.venue.monitor import LATENCY_BOUNDS, Monitor
 from cornhill.venue.venue import Venue
 

@@ -49,9 +49,10 @@ from cornhill.model.reporting import accepted, order_report, order_reports, outc
 from cornhill.model.reports import AccountReport, BookReport, Decision, OrderReport, Result
 from cornhill.model.requests import AmendRequest, OrderRequest
 from cornhill.model.times import to_datetime, to_ns, to_text
-from cornhill.venue import margin_queries, option_queries, queries, what_if
+from cornhill.venue import queries
+from cornhill.venue.derivatives import margin_queries, option_queries, what_if
+from cornhill.venue.derivatives.pricer import Pricer, indices_moved
 from cornhill.venue.hours import check_schedules
-from cornhill.venue.pricer import Pricer, indices_moved
 from cornhill.venue.timekeeper import Timekeeper
 
 

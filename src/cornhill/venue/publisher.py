@@ -28,8 +28,9 @@ from cornhill.model.streams import (
     PositionMessage,
 )
 from cornhill.model.terms import Side
-from cornhill.venue import margin_queries, queries
-from cornhill.venue.alerts import Alerts
+from cornhill.venue import queries
+from cornhill.venue.derivatives import margin_queries
+from cornhill.venue.derivatives.alerts import Alerts
 from cornhill.venue.recovery import Published
 from cornhill.wire.fix.members import Members
 from cornhill.wire.fix.reporter import Reporter

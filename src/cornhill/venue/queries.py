@@ -25,7 +25,7 @@ from cornhill.model.reports import (
     UsageReport,
 )
 from cornhill.model.terms import Phase
-from cornhill.venue import margin_queries
+from cornhill.venue.derivatives import margin_queries
 
 
 def definition(state: State) -> Define:

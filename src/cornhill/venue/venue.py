@@ -34,11 +34,11 @@ from cornhill.store.queries import Answer, Query
 from cornhill.venue import queries
 from cornhill.venue.clocks import Clock, WallClock, clock_for
 from cornhill.venue.committer import Committer
+from cornhill.venue.derivatives.pricing_cycle import PricingCycle
 from cornhill.venue.feeds import Feeds, check_feeds
 from cornhill.venue.history import History, HistoryUnavailable
 from cornhill.venue.hours import check_schedules
 from cornhill.venue.monitor import Monitor
-from cornhill.venue.pricing_cycle import PricingCycle
 from cornhill.venue.publisher import Publisher
 from cornhill.venue.recovery import recover
 from cornhill.venue.replica import Replica

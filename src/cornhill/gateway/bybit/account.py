@@ -14,7 +14,7 @@ from cornhill.model.margin_requests import TermsRequest
 from cornhill.model.numbers import bounded
 from cornhill.model.policies import Action
 from cornhill.model.refusals import Refusal, refusal
-from cornhill.venue import margin_queries
+from cornhill.venue.derivatives import margin_queries
 
 _UNIFIED_ACCOUNT: Final = 6
 _MODES: Final = {

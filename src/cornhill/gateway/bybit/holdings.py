@@ -9,7 +9,8 @@ from cornhill.model.margin_reports import MarginReport, PositionReport
 from cornhill.model.market import smallest_unit
 from cornhill.model.numbers import Unit, plain
 from cornhill.model.reports import BalanceReport
-from cornhill.venue import margin_queries, queries
+from cornhill.venue import queries
+from cornhill.venue.derivatives import margin_queries
 from cornhill.venue.venue import Venue
 
 

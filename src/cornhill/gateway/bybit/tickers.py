@@ -6,7 +6,7 @@ from cornhill.gateway.bybit.instruments import Instrument
 from cornhill.gateway.bybit.rows import Row, level_rows, ratio, text_ms
 from cornhill.model.times import MINUTE_NS
 from cornhill.store.queries import Candle, DayOf
-from cornhill.venue import contract_queries, option_queries
+from cornhill.venue.derivatives import contract_queries, option_queries
 from cornhill.venue.venue import Venue
 
 

@@ -20,7 +20,7 @@ from cornhill.model.margin_requests import ShockRequest, TermsRequest
 from cornhill.model.market import smallest_unit
 from cornhill.model.policies import Action
 from cornhill.model.refusals import refusal
-from cornhill.venue import contract_queries, margin_queries, shocks
+from cornhill.venue.derivatives import contract_queries, margin_queries, shocks
 
 ITEMS_PER_TURN = 25
 """Matching has a turn after this many of a page's items."""

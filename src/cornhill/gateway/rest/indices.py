@@ -18,7 +18,7 @@ from cornhill.model.refusals import refusal
 from cornhill.model.sources import Index
 from cornhill.model.times import to_text
 from cornhill.store.queries import IndexValuesOf
-from cornhill.venue import contract_queries
+from cornhill.venue.derivatives import contract_queries
 
 routes = Routes()
 

@@ -11,7 +11,7 @@ from cornhill.model.margin_requests import MarginTransferRequest, TermsRequest
 from cornhill.model.policies import Action
 from cornhill.model.requests import Symbol
 from cornhill.store.queries import MarginHistoryOf, Page
-from cornhill.venue import contract_queries, margin_queries
+from cornhill.venue.derivatives import contract_queries, margin_queries
 
 Item = TypeVar("Item")
 Stored = TypeVar("Stored")

@@ -21,7 +21,7 @@ from cornhill.model.reporting import trade_report
 from cornhill.model.reports import BookReport, CandleReport, MarketReport, Ticker, TradeReport
 from cornhill.model.times import to_text
 from cornhill.store.queries import Candle, CandlesOf, DayOf, FundingOf, Interval, TradesOf, marks_of
-from cornhill.venue import contract_queries
+from cornhill.venue.derivatives import contract_queries
 
 routes = Routes()
 

@@ -24,7 +24,7 @@ from cornhill.model.options import (
 from cornhill.model.policies import Action
 from cornhill.model.refusals import refusal
 from cornhill.model.reporting import accepted
-from cornhill.venue import option_queries, what_if
+from cornhill.venue.derivatives import option_queries, what_if
 from cornhill.venue.venue import Venue
 
 QUIET_SECONDS = 5

@@ -30,7 +30,8 @@ from cornhill.model.streams import (
     SettlementMessage,
 )
 from cornhill.store.queries import MAX_CHANGES, Changes, ChangesOf
-from cornhill.venue import margin_queries, queries
+from cornhill.venue import queries
+from cornhill.venue.derivatives import margin_queries
 from cornhill.venue.venue import Venue
 
 MAX_BEHIND = 200_000

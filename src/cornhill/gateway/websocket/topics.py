@@ -12,7 +12,7 @@ from cornhill.model.entries import Event
 from cornhill.model.records import IndexValue
 from cornhill.model.refusals import refusal
 from cornhill.model.streams import ContractMessage
-from cornhill.venue import contract_queries
+from cornhill.venue.derivatives import contract_queries
 from cornhill.venue.venue import Venue
 
 

@@ -15,7 +15,7 @@ from cornhill.model.commands import Command, SetIndexValue
 from cornhill.model.definition import ClockKind
 from cornhill.model.entries import Event
 from cornhill.model.refusals import Refusal
-from cornhill.venue.pricer import Pricer, indices_moved, indices_with_options
+from cornhill.venue.derivatives.pricer import Pricer, indices_moved, indices_with_options
 from cornhill.venue.sequencer import Sequencer
 from cornhill.venue.time_travel import TimeTravel
 

@@ -19,7 +19,7 @@ from cornhill.model.refusals import refusal
 from cornhill.model.times import DAY_NS, to_text
 from cornhill.pricing import implied_vol
 from cornhill.venue import queries
-from cornhill.venue.pricer import Pricer
+from cornhill.venue.derivatives.pricer import Pricer
 
 _MILLIONTH = Unit(Decimal("0.000001"))
 

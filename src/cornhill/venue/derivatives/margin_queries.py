@@ -18,7 +18,7 @@ from cornhill.model.margin_reports import (
 from cornhill.model.market import PIPS_PER_TICK, smallest_unit
 from cornhill.model.numbers import half_even
 from cornhill.model.terms import Side
-from cornhill.venue.contract_queries import currencies
+from cornhill.venue.derivatives.contract_queries import currencies
 
 
 def positions(state: State, account: str) -> list[PositionReport]:

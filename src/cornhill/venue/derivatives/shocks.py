@@ -18,8 +18,8 @@ from cornhill.model.margin_requests import ShockRequest
 from cornhill.model.market import PIPS_PER_TICK, smallest_unit
 from cornhill.model.numbers import plain
 from cornhill.model.scenarios import PORTFOLIO, Volatility
-from cornhill.venue.contract_queries import currencies
-from cornhill.venue.margin_queries import scratch_wallet
+from cornhill.venue.derivatives.contract_queries import currencies
+from cornhill.venue.derivatives.margin_queries import scratch_wallet
 
 WORK_PER_TURN = 200
 """Wallets times moves, after which matching has a turn."""
