@@ -32,7 +32,6 @@ HOT = [
     "model/message.py",
     "model/numbers.py",
     "model/orders.py",
-    "model/refusals.py",
     "model/reporting.py",
     "model/reservations.py",
     "model/terms.py",

@@ -126,6 +126,8 @@ class Brackets:
 
     def of(self, notional: int) -> int:
         """Each slice's share rounds up."""
+        if len(self.rates) == 1:
+            return self.highest.rounded_up(notional)
         total = number = 0
         while 0 < self.widths[number] < notional:
             total += self.rates[number].rounded_up(self.widths[number])

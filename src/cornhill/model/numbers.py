@@ -106,7 +106,8 @@ class Rate:
         """The share, toward plus infinity: a fee rounds up, and a rebate toward zero."""
         if self.numerator == 0:
             return 0
-        return (product(amount, self.numerator) + self.denominator - 1) // self.denominator
+        share = amount if self.numerator == 1 else product(amount, self.numerator)
+        return (share + self.denominator - 1) // self.denominator
 
     def rounded_down(self, amount: int) -> int:
         return product(amount, self.numerator) // self.denominator

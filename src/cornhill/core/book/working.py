@@ -55,6 +55,7 @@ class Working:
         self.previous: Working | None = None
         self.next: Working | None = None
         self.margined_lots = 0  # what its holding counts of it
+        self.lot_cost = 0  # and at what cost for each: see `Holding.cost_of`
 
     @property
     def holding(self) -> Holding:

@@ -11,6 +11,7 @@ from cornhill.core.book.working import Working
 from cornhill.core.ledger.settlement import fees
 from cornhill.core.margin.bankruptcy import headroom
 from cornhill.core.margin.positions import Trial
+from cornhill.model.numbers import product
 from cornhill.model.terms import Reason
 
 
@@ -25,10 +26,21 @@ class Unfit:
 
 def vet(time_ns: int, taker: Working, maker: Working, price_pips: int, lots: int) -> int | Unfit:
     """How many of these lots may trade. Nothing is changed."""
-    trial = Trial()
-    verdict = _attempt(trial, time_ns, taker, maker, price_pips, lots)
-    trial.undo()
-    return verdict
+    if (lots := _allowed_lots(maker, lots)) == 0:
+        return Unfit(maker, Reason.REDUCE_ONLY)
+    if (lots := _allowed_lots(taker, lots)) == 0:
+        return Unfit(taker, Reason.REDUCE_ONLY)
+
+    contract = taker.holding.contract
+    lot_value, taker_fee, maker_fee = _amounts(taker, maker, price_pips, lots)
+    if not _can_bear(time_ns, maker, lots, lot_value, maker_fee):
+        return Unfit(maker, Reason.MARGIN)
+    if not _can_bear(time_ns, taker, lots, lot_value, taker_fee):
+        return Unfit(taker, Reason.MARGIN)
+    opened = _opened_lots(taker, lots) + _opened_lots(maker, lots) - lots
+    if opened > 0 and contract.open_lots + opened > contract.max_open_lots:
+        return Unfit(taker, Reason.OPEN_INTEREST)
+    return lots
 
 
 def rehearse(time_ns: int, taker: Working, limit_pips: int) -> list[tuple[Working, int]] | Reason:
@@ -55,8 +67,11 @@ def _rehearse(
                 continue
             lots = min(wanted_lots, offered_lots)
             met.append((maker, lots))
-            verdict = _attempt(trial, time_ns, taker, maker, level.price_pips, lots)
+            verdict = vet(time_ns, taker, maker, level.price_pips, lots)
             if isinstance(verdict, int):
+                lot_value, taker_fee, maker_fee = _amounts(taker, maker, level.price_pips, verdict)
+                trial.fill(taker.holding, taker.signed(verdict), lot_value, taker_fee)
+                trial.fill(maker.holding, maker.signed(verdict), lot_value, maker_fee)
                 wanted_lots -= verdict
             elif verdict.working is taker:
                 return verdict.reason
@@ -82,31 +97,16 @@ def _offers(level: Level) -> Iterator[tuple[Working, int]]:
     yield from reserves
 
 
-def _attempt(
-    trial: Trial, time_ns: int, taker: Working, maker: Working, price_pips: int, lots: int
-) -> int | Unfit:
-    """If the fill is allowed, it stays in the trial."""
-    for working in (maker, taker):
-        if working.order.terms.is_reduce_only:
-            lots = min(lots, working.holding.reducible_lots(working.order.terms.side))
-            if lots == 0:
-                return Unfit(working, Reason.REDUCE_ONLY)
+def _allowed_lots(working: Working, lots: int) -> int:
+    return lots - _opened_lots(working, lots) if working.order.terms.is_reduce_only else lots
 
-    contract = taker.holding.contract
-    lot_value = contract.book.market.lot_value(price_pips)
-    taker_fee, maker_fee = fees(
-        taker.order, maker.order, contract.book.market, lot_value * lots, lots
-    )
-    if not _can_bear(time_ns, maker, lots, lot_value, maker_fee):
-        return Unfit(maker, Reason.MARGIN)
-    if not _can_bear(time_ns, taker, lots, lot_value, taker_fee):
-        return Unfit(taker, Reason.MARGIN)
-    opened = _opened_lots(taker, lots) + _opened_lots(maker, lots) - lots
-    if opened > 0 and contract.open_lots + opened > contract.max_open_lots:
-        return Unfit(taker, Reason.OPEN_INTEREST)
-    trial.fill(taker.holding, taker.signed(lots), lot_value, taker_fee)
-    trial.fill(maker.holding, maker.signed(lots), lot_value, maker_fee)
-    return lots
+
+def _amounts(taker: Working, maker: Working, price_pips: int, lots: int) -> tuple[int, int, int]:
+    """A lot's value, the taker's fee and the maker's."""
+    market = taker.seat.book.market
+    lot_value = market.lot_value(price_pips)
+    taker_fee, maker_fee = fees(taker.order, maker.order, market, product(lot_value, lots), lots)
+    return lot_value, taker_fee, maker_fee
 
 
 def _can_bear(time_ns: int, working: Working, lots: int, lot_value: int, fee: int) -> bool:

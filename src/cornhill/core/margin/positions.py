@@ -5,6 +5,8 @@ The clearing account is the other side of each, so it holds exactly what is yet 
 
 from typing import final
 
+from mypy_extensions import mypyc_attr
+
 from cornhill.core.ledger.balances import Purse, pay
 from cornhill.core.margin.wallets import Holding
 from cornhill.core.step import Step
@@ -61,12 +63,12 @@ def record(step: Step, holding: Holding, lots: int, cost: int, realized: int) ->
 
 
 def load(holding: Holding, position: Position) -> None:
+    if not position.lots:
+        holding.contract.holders.pop(position.account, None)
+    elif not holding.lots:
+        holding.contract.holders[position.account] = holding
     holding.position = position
     holding.set(position.lots, position.cost)
-    if position.lots:
-        holding.contract.holders[position.account] = holding
-    else:
-        holding.contract.holders.pop(position.account, None)
 
 
 def forget(step: Step, holding: Holding, position: Position) -> None:
@@ -95,21 +97,32 @@ def post(
 
 
 @final
+@mypyc_attr(acyclic=True, free_list_len=1)
 class Trial:
     """Fills that are tried, to see the figures that they would give, and then taken back."""
 
     def __init__(self) -> None:
-        self._undo: list[tuple[Holding, int, int, int]] = []
+        self._last: _Before | None = None
 
     def fill(self, holding: Holding, lots: int, lot_value: int, fee: int = 0) -> None:
         cost, _, cash = outcome(holding, lots, lot_value)
-        purse = holding.wallet.purse
-        self._undo.append((holding, holding.lots, holding.cost, purse.cash))
+        self._last = _Before(holding, self._last)
         holding.set(holding.lots + lots, cost)
-        purse.cash += cash - fee
+        holding.wallet.purse.cash += cash - fee
 
     def undo(self) -> None:
-        while self._undo:
-            holding, lots, cost, cash = self._undo.pop()
-            holding.set(lots, cost)
-            holding.wallet.purse.cash = cash
+        while (before := self._last) is not None:
+            before.holding.set(before.lots, before.cost)
+            before.holding.wallet.purse.cash = before.cash
+            self._last = before.earlier
+
+
+@final
+@mypyc_attr(acyclic=True, free_list_len=1)
+class _Before:
+    def __init__(self, holding: Holding, earlier: "_Before | None") -> None:
+        self.holding = holding
+        self.lots = holding.lots
+        self.cost = holding.cost
+        self.cash = holding.wallet.purse.cash
+        self.earlier = earlier

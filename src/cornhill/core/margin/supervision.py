@@ -11,6 +11,7 @@ from cornhill.core.state import State
 from cornhill.model.definition import MAX_BRACKETS
 from cornhill.model.margin import CallState, Pulse
 from cornhill.model.market import PIPS_PER_TICK
+from cornhill.model.numbers import product
 from cornhill.model.terms import PostingKind, Reason
 from cornhill.model.times import SECOND_NS
 
@@ -106,7 +107,6 @@ def watch(wallet: Wallet) -> None:
 def _reach_pips(holding: Holding, room: int) -> int:
     """How far the mark can go before equity and margin, each rounded, move by `room` together."""
     tick_value = holding.contract.book.market.tick_value
-    per_tick = (tick_value + holding.initial_rates.highest.rounded_up(tick_value)) * abs(
-        holding.lots
-    )
-    return max(room - MAX_BRACKETS - 1, 0) // per_tick * PIPS_PER_TICK
+    per_lot = tick_value + holding.initial_rates.highest.rounded_up(tick_value)
+    ticks = max(room - MAX_BRACKETS - 1, 0) // product(per_lot, max(holding.lots, -holding.lots))
+    return min(ticks * PIPS_PER_TICK, holding.contract.mark_pips)  # so a safe wallet's wire rests

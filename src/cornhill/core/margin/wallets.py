@@ -143,6 +143,7 @@ class Holding:
         self.initial = 0
         self.maintenance = 0
         self.order_cost = 0  # the open orders' fees, and their losses against the mark
+        self._is_measured = False
         self._required = -1
         self._spec: Specification | None = None
         self.initial_rates, self.maintenance_rates = contract.spec.usual_rates
@@ -156,8 +157,7 @@ class Holding:
         contract.open_lots += max(lots, 0) - max(self.lots, 0)
         self.lots = lots
         self.cost = cost
-        if self.version == contract.underlying.version:
-            self._measure()
+        self._is_measured = False
 
     def admit(self, working: "Working") -> None:
         self.orders[working.order.id] = working
@@ -173,8 +173,10 @@ class Holding:
         """Count lots of an order that enter, or if negative leave."""
         order = working.order
         if order.status is Status.OPEN and not order.terms.is_reduce_only:
+            if not working.margined_lots:
+                working.lot_cost = self.lot_cost(order)
             working.margined_lots += lots
-            self.reserve(order.terms.side is Side.BUY, lots, product(self.lot_cost(order), lots))
+            self.reserve(order.terms.side is Side.BUY, lots, product(working.lot_cost, lots))
         step = self.wallet.step
         if not step.pulse_ns and not self.contract.spec.is_option:
             step.is_stirred = True
@@ -197,7 +199,7 @@ class Holding:
         By standard margin a long option requires all of its value, so a buy takes its premium.
         """
         contract = self.contract
-        at_mark = product(contract.lot_value, lots)
+        at_mark = contract.lot_value if lots == 1 else product(contract.lot_value, lots)
         if is_buy and contract.spec.is_option and not self.wallet.is_scenario:
             at_mark = 0
         loss = max(value - at_mark if is_buy else at_mark - value, 0)
@@ -222,13 +224,15 @@ class Holding:
                 opening = max(self.sell_lots - max(lots, 0), 0)
                 self._required = self.initial + contract.short_initial(opening)
             else:
-                worst = max(abs(lots + self.buy_lots), abs(lots - self.sell_lots))
+                worst = max(self.reach(is_buy=True), self.reach(is_buy=False))
                 self._required = self.initial_rates.of(product(contract.lot_value, worst))
         return self._required
 
     def refresh(self) -> None:
         if self.version != self.contract.underlying.version:
             self._reprice()
+        elif not self._is_measured:
+            self._measure()
 
     def _reprice(self) -> None:
         contract = self.contract
@@ -241,18 +245,21 @@ class Holding:
         if self.buy_lots or self.sell_lots:
             for working in self.orders.values():
                 if working.margined_lots:
-                    self.order_cost += product(self.lot_cost(working.order), working.margined_lots)
+                    working.lot_cost = self.lot_cost(working.order)
+                    self.order_cost += product(working.lot_cost, working.margined_lots)
         self._measure()
 
     def _measure(self) -> None:
         contract, lots = self.contract, self.lots
         worth = product(contract.lot_value, lots)
+        self._is_measured = True
         self._required = -1
         self.value = worth
         if not contract.spec.is_option:
             self.value -= self.cost
-            self.initial = self.initial_rates.of(abs(worth))
-            self.maintenance = self.maintenance_rates.of(abs(worth))
+            notional = max(worth, -worth)
+            self.initial = self.initial_rates.of(notional)
+            self.maintenance = self.maintenance_rates.of(notional)
         elif lots >= 0:
             self.initial = self.maintenance = worth
         else:

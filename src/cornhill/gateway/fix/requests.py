@@ -81,7 +81,7 @@ def cross_sides(cross: Message, caller: Caller) -> list[Message]:
 
 def amend_request(message: Message, terms: str) -> AmendRequest:
     """`terms` are the order's, as its reports give them. The message may repeat any of them."""
-    known = {int(tag): value for tag, _, value in (f.partition("=") for f in _split(terms))}
+    known = {int(tag): value for tag, _, value in [f.partition("=") for f in _split(terms)]}
     for tag, value in zip(message.tags, message.values, strict=True):
         if tag in _UNSUPPORTED or not _is_same(tag, value, known.get(tag, "")):
             raise _malformed(f"a replace changes only the price, quantity or expiry, not tag {tag}")
