@@ -33,8 +33,9 @@ def simulated(seed, venue=SANDBOX):
 
 def test_a_seed_fixes_the_results_however_the_run_is_divided():
     whole, divided = simulated(1).run(4 * MINUTE), simulated(1)
-    divided.run(MINUTE)
+    early = divided.run(MINUTE)
     assert divided.run(3 * MINUTE) == whole
+    assert len(set(early.equity["time"])) == 2  # a later run leaves earlier results alone
     assert simulated(2).run(4 * MINUTE).trades["price"] != whole.trades["price"]
 
 

@@ -34,6 +34,10 @@ class Results:
     equity: Table
     refusals: Table
 
+    def copy(self) -> "Results":
+        tables = vars(self).values()
+        return Results(*({name: column.copy() for name, column in t.items()} for t in tables))
+
 
 class Recorder:
     def __init__(self, exchange: Exchange, currency: str) -> None:

@@ -100,7 +100,7 @@ class Simulation:
         self._schedule = self._schedule or Schedule(self._agents)
         self._schedule.run(self.exchange, duration)
         self._recorder.sample()
-        return self._recorder.results
+        return self._recorder.results.copy()
 
     def _index_of(self, fair: FairValue) -> Iterator[Agent]:
         name = self.exchange.markets[fair.symbol].listing.index
