@@ -4,8 +4,6 @@ from abc import ABC, abstractmethod
 from bisect import bisect_left
 from typing import final
 
-from mypy_extensions import mypyc_attr
-
 
 @final
 class Sent:
@@ -18,7 +16,6 @@ class Sent:
         self.sent_ns = sent_ns
 
 
-@mypyc_attr(allow_interpreted_subclasses=True)
 class Store(ABC):
     """The session reads the two numbers, and changes them only through these methods.
 
@@ -51,7 +48,7 @@ class Store(ABC):
         """The first kept message with this number or a higher one. The rest are gap-filled."""
 
 
-@mypyc_attr(allow_interpreted_subclasses=True)
+@final
 class MemoryStore(Store):
     """Keeps at least the newest `capacity` messages, and at most twice as many."""
 
