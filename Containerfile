@@ -8,7 +8,7 @@ RUN python -m venv /opt/cornhill \
 FROM python:3.13-slim-trixie
 COPY --from=build /opt/cornhill /opt/cornhill
 RUN useradd --system --uid 10001 cornhill && install -d -o cornhill -m 700 /data
-ENV PATH=/opt/cornhill/bin:$PATH
+ENV PATH=/opt/cornhill/bin:$PATH NUMBA_CACHE_DIR=/tmp/numba
 USER 10001
 VOLUME /data
 EXPOSE 8400

@@ -78,7 +78,7 @@ def compiled_modules() -> list[Extension]:
 
 
 def hurried(source: Path) -> str:
-    """A copy that leaves modules' bodies unoptimised. They run once, and are a third of the work."""
+    """A copy that leaves modules' bodies unoptimised. They run once, yet are a third of it."""
     text = source.read_text()
     marked = MODULE_BODY.sub(r'__attribute__((optimize("O0"))) \g<0>', text)
     if marked == text:

@@ -68,7 +68,7 @@ def test_the_rulebook_lists_the_gate_codes_in_the_catalog_order():
     ]
     assert listed == gate
     of_contracts = catalog[
-        catalog.index(Code.CONTRACT_EXPIRED) : catalog.index(Code.GREEKS_LIMIT) + 1
+        catalog.index(Code.CONTRACT_EXPIRED) + 1 : catalog.index(Code.GREEKS_LIMIT) + 1
     ]
     page = (ROOT / "docs/trading.md").read_text()
     assert [code for code in of_contracts if f"`{code}`" not in page] == []

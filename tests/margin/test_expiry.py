@@ -20,7 +20,8 @@ def test_a_future_marks_toward_the_windows_mean_and_settles_at_it():
                                     | FUT settles @ 102 from 1800
                                     | ana settled 2 for 4
                                     | ben settled -2 for -4
-        ana buy a2 1 @ 90           | rejected ContractExpired
+        ana buy a2 1 @ 90           | rejected SecurityTradingClosed
+        ana buy a3 1 @ 900          | rejected SecurityTradingClosed
         restart
         settle 500
         wait 1d
@@ -36,7 +37,7 @@ def test_a_wallet_forgets_a_settled_contract_as_it_takes_up_another():
         ana takes ben 2 @ 100
         quietly wait 2d
         ana takes ben 2 @ 100 on=PERP
-        ana buy a1 1 @ 100          | rejected ContractExpired
+        ana buy a1 1 @ 100          | rejected SecurityTradingClosed
     """)
     assert {len(wallet.holdings) for wallet in stage.state.clearing.wallets.values()} == {1}
 

@@ -195,6 +195,7 @@ _LAYOUTS: Final = [
     _Layout(policies.Attribute, "attribute", attrgetter("key")),
     _Layout(Position, "position", _holding_key),
     _Layout(margin.MarginTerms, "margin_terms", attrgetter("account")),
+    _Layout(margin.RecentMoves, "recent_moves", attrgetter("account")),
     _Layout(margin.Mark, "mark", attrgetter("symbol")),
     _Layout(margin.OptionMark, "option_mark", attrgetter("symbol")),
     _Layout(margin.OptionRisk, "option_risk", attrgetter("symbol")),

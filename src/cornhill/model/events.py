@@ -229,10 +229,18 @@ class Payment(Message):
         "amount": int,
         "kind": PostingKind,
         "symbol": str,
+        "lots": int,
     }
 
     def __init__(
-        self, payer: str, payee: str, asset: str, amount: int, kind: PostingKind, symbol: str
+        self,
+        payer: str,
+        payee: str,
+        asset: str,
+        amount: int,
+        kind: PostingKind,
+        symbol: str,
+        lots: int,
     ) -> None:
         self.payer = payer
         self.payee = payee
@@ -240,6 +248,7 @@ class Payment(Message):
         self.amount = amount
         self.kind = kind
         self.symbol = symbol  # or empty, for a whole wallet's deficit
+        self.lots = lots  # what is left of the position that gained or lost it, if one did
 
 
 @final

@@ -42,6 +42,13 @@ class MarginTerms(Input, frozen=True, kw_only=True):
         )
 
 
+class RecentMoves(Struct, frozen=True):
+    """The id, symbol and amount of an account's last margin transfers. Kept to spot a repeat."""
+
+    account: str
+    moves: tuple[tuple[str, str, int], ...]
+
+
 # Prices.
 
 
@@ -247,6 +254,7 @@ class Split(Struct, frozen=True):
 
 MarginRecord = (
     MarginTerms
+    | RecentMoves
     | Mark
     | OptionMark
     | OptionRisk
@@ -289,6 +297,7 @@ class MoveMargin(Struct, frozen=True):
     account: str
     symbol: str
     amount: int
+    id: str = ""
 
 
 class AcknowledgeCall(Struct, frozen=True):

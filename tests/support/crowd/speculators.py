@@ -110,7 +110,8 @@ class Speculators(Traders):
         if holding is not None:
             most = holding.wallet.withdrawable(self.now_ns)
             amount = self.any(-most, -most - 1, 700, 10**30)
-            yield margin.MoveMargin(holding.wallet.account, holding.contract.symbol, amount)
+            id = f"move-{len(str(amount))}"  # so that some repeat
+            yield margin.MoveMargin(holding.wallet.account, holding.contract.symbol, amount, id)
 
     def acknowledge(self):
         for call in self.state.all("margin_call"):

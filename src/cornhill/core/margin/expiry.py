@@ -32,6 +32,7 @@ def pass_window(state: State, underlying: Underlying, window: Window) -> None:
     for contract in underlying.contracts():
         spec = contract.spec
         if spec.expiry_ns == window.ends_ns:
+            state.revision += 1  # so that no seat remembers the market as open
             for working in orders_of(contract.book):
                 working.cancel(step, Reason.CONTRACT_EXPIRED)
             if has_enough or not contract.holders:

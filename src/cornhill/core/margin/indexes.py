@@ -57,7 +57,7 @@ def index(state: "State", record: Event, before: Event | None) -> bool:
             state.accounts[record.account].forget_seats()
         case margin.Obligation():
             clearing.obligations.setdefault(record.symbol, {})[record.id] = record
-        case margin.Budget() | margin.Notice() | margin.Split():
+        case margin.Budget() | margin.Notice() | margin.Split() | margin.RecentMoves():
             pass
         case _:
             return False

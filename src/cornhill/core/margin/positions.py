@@ -79,19 +79,25 @@ def forget(step: Step, holding: Holding, position: Position) -> None:
 def receive(step: Step, holding: Holding, amount: int, kind: PostingKind) -> None:
     """From the clearing account, or to it if `amount` is negative."""
     contract = holding.contract
-    post(step, contract.house, holding.wallet.purse, amount, kind, contract.symbol)
+    post(step, contract.house, holding.wallet.purse, amount, kind, contract.symbol, holding.lots)
 
 
 def post(
-    step: Step, payer: Purse, payee: Purse, amount: int, kind: PostingKind, symbol: str
+    step: Step,
+    payer: Purse,
+    payee: Purse,
+    amount: int,
+    kind: PostingKind,
+    symbol: str,
+    lots: int = 0,
 ) -> None:
     """Pay, and report it. A negative amount moves the other way."""
     if amount < 0:
-        post(step, payee, payer, -amount, kind, symbol)
+        post(step, payee, payer, -amount, kind, symbol, lots)
     elif amount > 0:
         source, target = payer.balance, payee.balance
         step.events.append(
-            Payment(source.account, target.account, source.asset, amount, kind, symbol)
+            Payment(source.account, target.account, source.asset, amount, kind, symbol, lots)
         )
         pay(step, payer, payee, amount)
 

@@ -6,8 +6,10 @@ from cornhill.core.state import State
 from cornhill.core.step import Step
 from cornhill.model.codes import Code
 from cornhill.model.events import Rejected
-from cornhill.model.margin import MarginModel, MarginTerms, MoveMargin, SetMarginTerms
+from cornhill.model.margin import MarginModel, MarginTerms, MoveMargin, RecentMoves, SetMarginTerms
 from cornhill.model.terms import PostingKind
+
+REMEMBERED_MOVES = 32
 
 _STANDARD = (MarginModel.CROSS, MarginModel.ISOLATED)
 
@@ -61,6 +63,14 @@ def _is_covered(state: State, old: MarginTerms, new: MarginTerms) -> bool:
 
 
 def move_margin(state: State, command: MoveMargin) -> Rejected | None:
+    """An id that is among the account's last few moves nothing more."""
+    known = state.records.get(("recent_moves", command.account))
+    moves = known.moves if isinstance(known, RecentMoves) else ()
+    move = (command.id, command.symbol, command.amount)
+    if move in moves:
+        return None
+    if any(id == command.id for id, _, _ in moves):
+        return Rejected(Code.DUPLICATE_TRANSFER, f"transfer {command.id} had other terms")
     contract = state.clearing.contracts.get(command.symbol)
     holding = None if contract is None else contract.holders.get(command.account)
     if holding is None or holding.wallet.parent is None:
@@ -71,6 +81,8 @@ def move_margin(state: State, command: MoveMargin) -> Rejected | None:
         most = holding.contract.book.market.quote_unit.text(available)
         return Rejected(Code.INSUFFICIENT_FUNDS, f"at most {most} {source.currency} can be moved")
     _add_margin(state.step, holding, command.amount)
+    if command.id:
+        state.put(RecentMoves(command.account, (*moves, move)[-REMEMBERED_MOVES:]))
     return None
 
 

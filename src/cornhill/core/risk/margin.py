@@ -17,8 +17,6 @@ FRESH_NS: Final = 5 * SECOND_NS
 
 def check_contract(holding: Holding, order: Order) -> Rejected | None:
     contract, wallet, terms = holding.contract, holding.wallet, order.terms
-    if order.updated_ns >= contract.spec.expiry_ns:
-        return Rejected(Code.CONTRACT_EXPIRED, f"{terms.symbol} has expired")
     if not contract.mark_pips:
         detail = f"{terms.symbol} has no mark until index {contract.underlying.name} has a value"
         return Rejected(Code.NO_MARK, detail)

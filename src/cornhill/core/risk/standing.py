@@ -22,6 +22,7 @@ def check(state: State, seat: Seat, order: Order) -> Rejected | None:
         or check_grant(state, book, seat.connection)  # 4
         or _check_venue_phase(state, book, terms)  # 5
         or _check_market_phase(book)  # 6
+        or _check_expiry(state, order)
         or _check_currency(book, terms)  # 7
     )
 
@@ -88,6 +89,13 @@ def _check_market_phase(book: Book) -> Rejected | None:
         return Rejected(Code.SECURITY_HOLIDAY, f"today is a holiday for {state.symbol}")
     if state.phase is Phase.CLOSED:
         return Rejected(Code.SECURITY_TRADING_CLOSED, f"{state.symbol} is closed")
+    return None
+
+
+def _check_expiry(state: State, order: Order) -> Rejected | None:
+    contract = state.clearing.contracts.get(order.terms.symbol)
+    if contract is not None and order.updated_ns >= contract.spec.expiry_ns:
+        return Rejected(Code.SECURITY_TRADING_CLOSED, f"{contract.symbol} has expired")
     return None
 
 
