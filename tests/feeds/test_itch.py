@@ -114,8 +114,6 @@ def test_a_wrong_or_damaged_file_names_the_cause(data, cause):
 
 
 def test_live_orders_are_bounded(monkeypatch):
-    if not itch_books.__file__.endswith(".py"):
-        pytest.skip("a compiled constant cannot be lowered")
     monkeypatch.setattr(itch_books, "MOST_ORDERS", 2)
     orders = [itch.add(7, 0, number, True, 1, "X", 5000) for number in (1, 2, 3)]
     assert len(applied(*orders[:2]).quotes) == 2

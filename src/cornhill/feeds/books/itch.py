@@ -18,7 +18,7 @@ from cornhill.wire import itch
 
 PRICE_UNIT: Final = 100_000_000
 DAY_NS: Final = 86_400 * SECOND_NS
-MOST_ORDERS: Final = 20_000_000
+MOST_ORDERS = 20_000_000
 PACE_NS: Final = 10_000_000
 """A day file is heard in pieces that span no more of the venue's time than this."""
 
