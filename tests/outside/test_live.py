@@ -191,7 +191,7 @@ def test_a_quote_is_renewed_while_its_source_lives_and_lapses_when_the_worker_ha
             return not has_outside_quote(ana)
 
         eventually(lapses)
-        if sized(False, soak=True):  # it is replaced only after ten seconds
+        if sized(False, soak=True):  # it is replaced only once it is a minute old
             eventually(lambda: has_outside_quote(ana) and feed_workers(server) != [worker])
     finally:
         if worker in feed_workers(server):

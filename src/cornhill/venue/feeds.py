@@ -48,6 +48,8 @@ PAUSE_SECONDS = 0.005
 PAUSE_PER_SECOND_OF_WORK = 10
 HUNG_SECONDS = 10
 """A worker that leaves a poll unanswered for this long is replaced."""
+STARTING_SECONDS = 60
+"""None is replaced this young: it yields to matching, so on a busy machine it loads slowly."""
 SETTLE_SECONDS = 5.0
 
 _read_news = msgspec.json.Decoder(list[News]).decode
@@ -87,7 +89,8 @@ class Feeds:
         self._setup: Setup | None = None  # the worker's; None unless it is up
         self._numbers = itertools.count(1)
         self._marks: dict[int, asyncio.Event] = {}
-        self._unanswered_seconds: int | None = None
+        self._unanswered_seconds: int | None = 0  # None while it owes no answer
+        self._age_seconds = 0
         self._adjusted_at = 0
         self._is_started = False
 
@@ -185,9 +188,11 @@ class Feeds:
             await asyncio.sleep(1)
             self._adjust()  # a feed's hours may have begun or ended
             self.view.record_changes()
+            self._age_seconds += 1
             if self._unanswered_seconds is not None:
                 self._unanswered_seconds += 1
-                if self._unanswered_seconds >= HUNG_SECONDS:
+                is_starting = self._age_seconds < STARTING_SECONDS
+                if self._unanswered_seconds >= HUNG_SECONDS and not is_starting:
                     log.error("the feed worker hangs", environment=self._environment)
                     return
 
@@ -228,7 +233,8 @@ class Feeds:
             self._worker.send(msgspec.json.encode(order) + b"\n")
 
     def _lose_worker(self) -> None:
-        self._setup = self._unanswered_seconds = None
+        self._setup = None
+        self._unanswered_seconds = self._age_seconds = 0  # the next one owes its first line
         for name in list(self._health):
             self._forget(name, "the feed worker has ended")
         for returned in self._marks.values():
