@@ -3,7 +3,7 @@
 from typing import Final
 
 from cornhill.model.codes import Code
-from cornhill.model.refusals import Refusal, problem_report
+from cornhill.model.refusals import Refusal, refusal
 
 WRONG_TIME: Final = 10002
 WRONG_SIGNATURE: Final = 10004
@@ -34,15 +34,15 @@ _NUMBERS: Final = {
 }
 
 
-class Unproven(Refusal):
+def unproven(number: int, detail: str) -> Refusal:
     """A failure to authenticate that Bybit tells apart from an unknown key."""
-
-    def __init__(self, number: int, detail: str) -> None:
-        super().__init__(problem_report(Code.UNAUTHENTICATED, detail))
-        self.number = number
+    refused = refusal(Code.UNAUTHENTICATED, detail)
+    refused.problem.number = number
+    return refused
 
 
 def ret_code(refused: Refusal) -> int:
-    if isinstance(refused, Unproven):
-        return refused.number
-    return _NUMBERS.get(refused.problem.code, _INVALID_ORDER)
+    problem = refused.problem
+    if problem.code is Code.UNAUTHENTICATED and problem.number is not None:
+        return problem.number
+    return _NUMBERS.get(problem.code, _INVALID_ORDER)

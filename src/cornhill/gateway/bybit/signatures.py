@@ -14,7 +14,7 @@ from multidict import istr
 
 from cornhill.access.callers import Caller
 from cornhill.access.tokens import KEY_TOKEN_SECONDS
-from cornhill.gateway.bybit.codes import WRONG_SIGNATURE, WRONG_TIME, Unproven
+from cornhill.gateway.bybit.codes import WRONG_SIGNATURE, WRONG_TIME, unproven
 from cornhill.model.codes import Code
 from cornhill.model.entries import Event
 from cornhill.model.records import Audit
@@ -64,7 +64,7 @@ class Signatures:
         age_ms, window_ms = real_ms() - sent_ms, min(window_ms, MAX_WINDOW_MS)
         if not -MAX_AHEAD_MS <= age_ms <= window_ms:
             detail = f"the timestamp is {age_ms} ms old, and must be from -{MAX_AHEAD_MS} to "
-            raise Unproven(WRONG_TIME, f"{detail}{window_ms}: set your clock by market/time")
+            raise unproven(WRONG_TIME, f"{detail}{window_ms}: set your clock by market/time")
         return self._venue.callers.identify(credentials.token, None)
 
     def of_login(self, key_id: str, expires: str, signature: str) -> Caller:
@@ -73,7 +73,7 @@ class Signatures:
         _verify(credentials, f"GET/realtime{expires}".encode(), signature)
         if not 0 < left_ms <= MAX_WINDOW_MS:
             detail = f"expires is {left_ms} ms from now, and must be from 1 to {MAX_WINDOW_MS}"
-            raise Unproven(WRONG_TIME, detail)
+            raise unproven(WRONG_TIME, detail)
         return self.caller(key_id)
 
     def caller(self, key_id: str) -> Caller:
@@ -103,10 +103,10 @@ def _verify(credentials: Credentials, message: bytes, signature: str) -> None:
     expected = credentials.keyed.copy()
     expected.update(message)
     if not signature.isascii() or not hmac.compare_digest(expected.hexdigest(), signature):
-        raise Unproven(WRONG_SIGNATURE, "the signature is wrong: check the secret")
+        raise unproven(WRONG_SIGNATURE, "the signature is wrong: check the secret")
 
 
 def _milliseconds(text: str, name: str) -> int:
     if not _is_milliseconds(text):
-        raise Unproven(WRONG_TIME, f"{name} must be a whole number of milliseconds")
+        raise unproven(WRONG_TIME, f"{name} must be a whole number of milliseconds")
     return int(text)
