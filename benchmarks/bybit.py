@@ -3,12 +3,11 @@
 Both are prepared bytes on sockets, so the ratio is what checking signatures and translating cost.
 """
 
-from benchmarks.client import _clear
 from benchmarks.support.http_load import post, send_requests
 from benchmarks.support.orders import encode, orders
 from benchmarks.support.run import frozen_heap, require
 from benchmarks.support.table import Row, figure, percentile_ms, versus
-from benchmarks.support.venue import SYMBOL, funded_traders, serving
+from benchmarks.support.venue import SYMBOL, clear_book, funded_traders, serving
 from tests.support.bybit import signed
 
 WORK = "Bybit dialect orders, 64 connections"
@@ -33,7 +32,7 @@ def measure(run):
         books = []
         for prepare in (dialect, plain):
             send_requests(server.port, prepare(flow[: len(flow) // 10]), 1)
-            books.append(_clear(server))
+            books.append(clear_book(server))
         require(books[0] == books[1], "the books differ")
 
         results = {dialect: [], plain: []}
@@ -43,7 +42,7 @@ def measure(run):
                 with frozen_heap():
                     rate, latencies = send_requests(server.port, requests, CONNECTIONS)
                 result.append((rate, percentile_ms(latencies, 99)))
-                _clear(server)
+                clear_book(server)
         # The dialect refuses with HTTP 200, which the load takes for success.
         metrics = server.ops.get("/metrics").ok()
         require("cornhill_rejections_total{" not in metrics, "some orders were refused")

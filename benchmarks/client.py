@@ -14,7 +14,7 @@ from benchmarks.support.http_load import post, send_requests
 from benchmarks.support.orders import orders
 from benchmarks.support.run import frozen_heap, require
 from benchmarks.support.table import Row, figure, versus
-from benchmarks.support.venue import SYMBOL, funded_traders, serving, wait_for_store
+from benchmarks.support.venue import SYMBOL, clear_book, funded_traders, serving
 from cornhill.client import AsyncClient, Client
 
 TRADERS = 2
@@ -38,23 +38,15 @@ def measure(run):
             rates, plain_rates = [], []
             with frozen_heap():
                 for _ in range(run.sized(5, 1)):
-                    _clear(server)
+                    clear_book(server)
                     plain_rates.append(send_requests(server.port, plain, in_flight)[0])
-                    book = _clear(server)
+                    book = clear_book(server)
                     rates.append(len(flow) / place(server, traders, flow, in_flight))
                     # Only one connection fixes the order of the orders.
-                    require(in_flight > 1 or _clear(server) == book, "the books differ")
+                    require(in_flight > 1 or clear_book(server) == book, "the books differ")
             yield versus(work, rates, "plain REST", plain_rates)
     seconds = [subprocess.check_output([sys.executable, "-c", IMPORT]) for _ in range(5)]
     yield Row("Import the client", figure([1000 * float(each) for each in seconds], "ms"))
-
-
-def _clear(server):
-    """Cancel every order, and return the levels that there were."""
-    book = server.public.get(f"/v1/markets/{SYMBOL}/book").ok()
-    server.ops.post("/v1/admin/phase", {"phase": "open", "clear": True}).ok()
-    wait_for_store(server.ops)
-    return book["bids"], book["asks"]
 
 
 def _blocking(server, traders, flow, _in_flight):

@@ -59,6 +59,14 @@ def funded_traders(server, count):
     return [server.trader(f"trader-{number}", **FUNDS) for number in range(count)]
 
 
+def clear_book(server):
+    """Cancel every order, and return the levels that there were."""
+    book = server.public.get(f"/v1/markets/{SYMBOL}/book").ok()
+    server.ops.post("/v1/admin/phase", {"phase": "open", "clear": True}).ok()
+    wait_for_store(server.ops)
+    return book["bids"], book["asks"]
+
+
 def store_lag(ops):
     return ops.get("/v1/admin/status").ok()["store_lag"]
 
