@@ -20,6 +20,7 @@ QUIET = [
     "--disable-sync",
 ]
 LAPTOP, PHONE = {"width": 1440, "height": 860}, {"width": 390, "height": 800}
+NO_CHARTS = {"body": "Plotly = { react() {}, purge() {} }", "content_type": "text/javascript"}
 PATIENCE_MS = 60_000
 
 expect.set_options(timeout=PATIENCE_MS)
@@ -46,8 +47,8 @@ class Tab:
 
     def __init__(self, browser, url, draws_charts=False):
         self.page = browser.new_context(viewport=LAPTOP).new_page()
-        if not draws_charts:  # the library is most of a page's cost, so it is left on its way
-            self.page.route("**/plotly.js", lambda route: None)
+        if not draws_charts:  # loading the library is most of what a page costs
+            self.page.route("**/plotly.js", lambda route: route.fulfill(**NO_CHARTS))
         self.page.set_default_timeout(PATIENCE_MS)
         self.url = url
         self.errors, self.requests = [], []

@@ -42,7 +42,7 @@ def test_a_storm_of_updates_is_drawn_ten_times_a_second_into_the_same_rows(floor
 
 
 def test_a_long_history_is_read_and_drawn_one_page_at_a_time(floor, sign_in):
-    order = {"symbol": floor.symbol, "side": "buy", "price": "1", "time_in_force": "ioc"}
+    order = {"symbol": floor.symbol, "side": "buy", "price": "0.01", "time_in_force": "ioc"}
     count = sized(2_000, 100_000)
     send_orders(floor.ana, [order | {"quantity": str(n)} for n in range(1, count + 1)])
     tab = sign_in(floor.server, floor.ana.name, at="history")

@@ -75,7 +75,7 @@ const letters = list({
     { label: "Read", run: ({ id, item }) => tell(id, h("pre", JSON.stringify(item, null, 2))) },
     { ...replay, label: "Replay" },
   ],
-  empty: "Every event and audit entry has been delivered or is on its way.",
+  empty: "No receiver has refused anything.",
 });
 
 export const audit = { path: "audit", title: "Audit", needs: "audit:read", views: [changes] };

@@ -46,7 +46,8 @@ export const list = (spec) => (signal, argument) => {
   const columns = rowActions.length ? [...spec.columns, actionColumn(rowActions)] : spec.columns;
   const key = (row) => JSON.stringify((spec.key ?? ["id"]).map((name) => row[name]));
   const rows = table(columns, key, spec.empty ?? "None.");
-  const filters = form(fieldsOf(spec.route, spec.filters ?? []), query);
+  const fields = fieldsOf(spec.route, spec.filters ?? []).map((each) => ({ hint: "Any", ...each }));
+  const filters = form(fields, query);
   const pages = pager(() => refresh());
   const chosen = () => ({ ...query, ...filters.read() });
   const tools = permitted(spec.actions).map((action) => actionButton(action, chosen));
