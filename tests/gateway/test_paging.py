@@ -1,7 +1,10 @@
 """Lists, and their cursors."""
 
+import asyncio
+
 import pytest
 
+from cornhill.gateway.rest.routing import ITEMS_PER_TURN, PagingByName
 from tests.gateway.floor import Floor, new_key
 
 BY_NAME = "/v1/keys", "/v1/markets"
@@ -19,6 +22,18 @@ def pages(client, path, limit, between=lambda: None):
 
 def joined(pages):
     return [item for page in pages for item in page]
+
+
+def test_other_work_goes_on_while_a_long_page_is_made():
+    done, names = [], [f"{number:03}" for number in range(101)]
+
+    def report(name):
+        asyncio.get_running_loop().call_soon(done.append, name)
+        return [int(name) - len(done)]
+
+    query = PagingByName(limit=100)
+    page = asyncio.run(query.page_in_turns(query.first(reversed(names)), report))
+    assert (len(page.items), max(page.items), page.next) == (100, ITEMS_PER_TURN - 1, "099")
 
 
 def test_the_fills_of_one_sweep_come_once_each_while_new_fills_arrive(floor):

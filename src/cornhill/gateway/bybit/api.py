@@ -94,11 +94,8 @@ class Bybit:
         return await receive_body(request)
 
     def _admit(self, call: Call, route: Route, body: bytes) -> None:
-        if route in _UNSIGNED and KEY not in call.request.headers:
-            call.rights = self._venue.policies.anonymous
-        else:
+        if route not in _UNSIGNED or KEY in call.request.headers:
             call.caller = self._signatures.of_request(call.request, body)
-            call.rights = call.caller.rights
         if route.action is not None:
             call.rights.require(route.action)
 

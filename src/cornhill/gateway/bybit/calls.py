@@ -1,19 +1,17 @@
 """What every route works with: the call, the fields that choose markets, and pages."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import islice
 from typing import Annotated, Any, Final, TypeVar
 
 from msgspec import Meta, structs
 
-from cornhill.access.policies import Rights
 from cornhill.gateway.bybit.instruments import Category, Instrument, Instruments
 from cornhill.gateway.bybit.rows import MILLISECOND_NS, Row
 from cornhill.gateway.bybit.tickers import Tickers
 from cornhill.gateway.rest import routing
 from cornhill.model.policies import Action
-from cornhill.model.refusals import Refusal
 from cornhill.model.times import LATEST_NS
 from cornhill.store.queries import MAX_PAGE, Page, Paged
 
@@ -31,7 +29,6 @@ Milliseconds = Annotated[int, Meta(ge=0, le=LATEST_NS // MILLISECOND_NS)]
 class Call(routing.Call):
     instruments: Instruments
     tickers: Tickers
-    rights: Rights = field(init=False)
 
     def public(self, query: "OfMarket") -> Instrument:
         """The market that a query names, if the caller may read its data."""
@@ -50,14 +47,7 @@ class Call(routing.Call):
         """A list leaves out the markets whose data the caller may not read."""
         if choice.symbol:
             return [self.public(OfMarket(category=choice.category, symbol=choice.symbol))]
-        return list(filter(self._may_read, self.chosen(choice).values()))
-
-    def _may_read(self, instrument: Instrument) -> bool:
-        try:
-            self.rights.require(Action.MARKETS_READ, instrument.symbol)
-        except Refusal:
-            return False
-        return True
+        return [each for each in self.chosen(choice).values() if self.may_read(each.symbol)]
 
 
 class Fields(routing.Fields, kw_only=True, rename="camel", forbid_unknown_fields=False):

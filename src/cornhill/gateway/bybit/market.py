@@ -16,7 +16,7 @@ from cornhill.gateway.bybit.rows import (
     text_ms,
 )
 from cornhill.gateway.bybit.signatures import real_ms
-from cornhill.gateway.rest.routing import NO_POLICY, Routes
+from cornhill.gateway.rest.routing import NO_POLICY, Routes, in_turns
 from cornhill.model.contracts import Specification
 from cornhill.model.numbers import divided_up, plain
 from cornhill.model.policies import Action
@@ -74,7 +74,7 @@ def get_time(call: Call, query: Fields) -> Row:
 
 
 @routes.add("GET", "/v5/market/instruments-info", Action.MARKETS_READ)
-def list_instruments(call: Call, query: InstrumentQuery) -> Row:
+async def list_instruments(call: Call, query: InstrumentQuery) -> Row:
     """One that has expired is shown only when asked for, by name or as `Closed`."""
 
     def is_wanted(instrument: Instrument) -> bool:
@@ -83,7 +83,7 @@ def list_instruments(call: Call, query: InstrumentQuery) -> Row:
         return bool(query.symbol) or not _has_expired(call, instrument)
 
     page = query.cut(call.readable(query), is_wanted)
-    return query.page((_instrument_row(call, e) for e in page.items), page.next)
+    return query.page([_instrument_row(call, e) async for e in in_turns(page.items)], page.next)
 
 
 @routes.add("GET", "/v5/market/orderbook", Action.MARKETS_READ)
@@ -103,7 +103,8 @@ def get_book(call: Call, query: BookQuery) -> Row:
 @routes.add("GET", "/v5/market/tickers", Action.MARKETS_READ)
 async def list_tickers(call: Call, query: Choice) -> Row:
     listed = [e for e in call.readable(query) if query.symbol or not _has_expired(call, e)]
-    return {"category": query.category, "list": [await call.tickers.row(e) for e in listed]}
+    rows = [await call.tickers.row(each) async for each in in_turns(listed)]
+    return {"category": query.category, "list": rows}
 
 
 @routes.add("GET", "/v5/market/recent-trade", Action.MARKETS_READ)

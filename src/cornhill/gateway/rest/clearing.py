@@ -1,11 +1,8 @@
 """The operator's view of margin: positions, accounts, distress, the fund, expiry and splits."""
 
-import asyncio
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from decimal import Decimal
-from heapq import nsmallest
-from itertools import islice
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from msgspec import Meta
 
@@ -22,10 +19,6 @@ from cornhill.model.policies import Action
 from cornhill.model.refusals import refusal
 from cornhill.venue.derivatives import contract_queries, margin_queries, shocks
 
-ITEMS_PER_TURN = 25
-"""Matching has a turn after this many of a page's items."""
-
-Item = TypeVar("Item")
 Ratio = Annotated[int, Meta(ge=1, le=1_000_000)]
 
 routes = Routes()
@@ -75,18 +68,19 @@ async def list_all_positions(call: Call, query: HolderQuery) -> Items[reports.Po
     """Every open position, by symbol and then account."""
     state = call.venue.state
 
-    def report(name: str) -> reports.PositionReport:
+    def report(name: str) -> list[reports.PositionReport]:
         symbol, _, account = name.partition("/")
-        return margin_queries.position_in(state, account, symbol)
+        position = margin_queries.position_in(state, account, symbol)
+        return [] if position.entry_price is None else [position]  # it has closed meanwhile
 
-    return await _page(_position_names(call, query), query.limit, report)
+    return await query.page_in_turns(_position_names(call, query), report)
 
 
 @routes.add("GET", "/v1/admin/accounts", Action.MARGIN_READ)
 async def list_accounts(call: Call, query: PagingByName) -> Items[reports.AccountMargin]:
     """Every account's terms and margin figures, by id as text."""
-    ids = _first(call.venue.state.accounts, query.after or "", query.limit + 1)
-    return await _page(ids, query.limit, lambda account: get_account_margin(call, account))
+    ids = query.first(call.venue.state.accounts)
+    return await query.page_in_turns(ids, lambda account: [get_account_margin(call, account)])
 
 
 @routes.add("GET", "/v1/admin/accounts/{account}", Action.MARGIN_READ)
@@ -217,18 +211,4 @@ def _position_names(call: Call, query: HolderQuery) -> Iterator[str]:
             holders = contract.holders.keys()
             accounts = holders if query.account is None else holders & {query.account}
             after = last_account if symbol == last_symbol else ""
-            yield from (f"{symbol}/{each}" for each in _first(accounts, after, query.limit + 1))
-
-
-def _first(names: Iterable[str], after: str, count: int) -> list[str]:
-    """One pass, where sorting 100,000 names would hold matching ten times as long."""
-    return nsmallest(count, filter(after.__lt__, names))
-
-
-async def _page(names: Iterable[str], size: int, report: Callable[[str], Item]) -> Items[Item]:
-    found, shown = list(islice(names, size + 1)), []
-    for number, name in enumerate(found[:size]):
-        if number % ITEMS_PER_TURN == 0:
-            await asyncio.sleep(0)
-        shown.append(report(name))
-    return Items(shown, found[size - 1] if len(found) > size else None)
+            yield from (f"{symbol}/{each}" for each in query.first(accounts, after))

@@ -66,6 +66,7 @@ def list_settlements(call: Call, name: str, query: PagingByName) -> Items[Settle
     settled = contract_queries.settlements(call.venue.state, name)
     if not settled:
         _index(call, name)
+    settled = {symbol: each for symbol, each in settled.items() if call.may_read(symbol)}
     return query.page(settled, lambda each: settlement_report(each, call.market(each.symbol)))
 
 

@@ -37,9 +37,10 @@ class CandleQuery(Period, kw_only=True):
 
 
 @routes.add("GET", "/v1/markets", Action.MARKETS_READ)
-def list_markets(call: Call, query: PagingByName) -> Items[MarketReport]:
+async def list_markets(call: Call, query: PagingByName) -> Items[MarketReport]:
     """Every market, by symbol."""
-    return query.page(call.venue.markets, lambda market: market_report(call, market.symbol))
+    symbols = query.first(call.venue.markets)
+    return await query.page_in_turns(symbols, lambda symbol: [market_report(call, symbol)])
 
 
 @routes.add("GET", "/v1/markets/{symbol}", Action.MARKETS_READ)

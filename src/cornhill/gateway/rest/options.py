@@ -1,11 +1,9 @@
 """Options: listing a chain, its prices, an account's Greeks and notices, and what-if margin."""
 
 import asyncio
-from bisect import bisect_right
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import suppress
 from functools import partial
-from typing import TypeVar
 
 from cornhill.gateway.messages import encode
 from cornhill.gateway.rest.routing import Call, Items, PagingByName, Routes
@@ -29,8 +27,6 @@ from cornhill.venue.venue import Venue
 
 QUIET_SECONDS = 5
 """A stream with no cycle to follow sends its snapshot this often."""
-
-Item = TypeVar("Item")
 
 routes = Routes()
 
@@ -57,8 +53,8 @@ async def change_chain(call: Call, body: ChainRequest) -> Items[str]:
 async def get_chain(call: Call, name: str, query: PagingByName) -> Items[OptionReport]:
     """The options on an index, by symbol, with quotes, marks, volatilities and Greeks."""
     pricer, now_ns = call.venue.pricing.pricer, call.venue.now_ns()
-    symbols = option_queries.options_on(call.venue.state, name)
-    return await _page(query, symbols, lambda each: [option_queries.option(pricer, each, now_ns)])
+    symbols = query.first(filter(call.may_read, option_queries.options_on(call.venue.state, name)))
+    return await query.page_in_turns(symbols, lambda s: [option_queries.option(pricer, s, now_ns)])
 
 
 @routes.add("GET", "/v1/greeks", Action.ACCOUNT_READ)
@@ -127,16 +123,4 @@ async def _snapshots(venue: Venue, limit: int) -> AsyncIterator[bytes]:
 
 async def _greeks_page(venue: Venue, query: PagingByName) -> Items[GreeksReport]:
     greeks = partial(option_queries.greeks, venue.pricing.pricer)
-    return await _page(query, option_queries.holders(venue.state), greeks)
-
-
-async def _page(
-    query: PagingByName, names: list[str], report: Callable[[str], list[Item]]
-) -> Items[Item]:
-    """Of sorted names. Matching has a turn after each, so a long page never stalls it."""
-    start = bisect_right(names, query.after or "")
-    shown, items = names[start : start + query.limit], []
-    for name in shown:
-        items += report(name)
-        await asyncio.sleep(0)
-    return Items(items, shown[-1] if start + query.limit < len(names) else None)
+    return await query.page_in_turns(query.first(venue.state.clearing.wallets_of), greeks)

@@ -5,11 +5,14 @@ One that returns `X | AsyncIterator[bytes]` may answer with server-sent events i
 A `body` of `bytes` is a CSV file, as it was sent.
 """
 
+import asyncio
 import inspect
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from heapq import nsmallest
+from itertools import islice
 from types import UnionType
 from typing import (
     Annotated,
@@ -27,13 +30,14 @@ from aiohttp import web
 from msgspec import Meta, Struct
 
 from cornhill.access.callers import Caller
+from cornhill.access.policies import Rights
 from cornhill.gateway.desk import Desk
 from cornhill.gateway.messages import encode, reader
 from cornhill.gateway.rest.replies import Replies
 from cornhill.model.codes import Code
 from cornhill.model.market import Market
 from cornhill.model.policies import Action
-from cornhill.model.refusals import refusal
+from cornhill.model.refusals import Refusal, refusal
 from cornhill.model.reports import Items as Items
 from cornhill.model.times import to_ns
 from cornhill.store.queries import MAX_PAGE, Page
@@ -46,6 +50,8 @@ Cursor = Annotated[int, Meta(ge=0, le=2**63 - 1, description="The `next` of the 
 
 NO_POLICY: Final = None
 """In place of an action, for the few routes that must answer whatever the policies say."""
+
+ITEMS_PER_TURN: Final = 10
 
 _OF_AN_ACCOUNT = ("orders", "account", "keys")
 _JSON = {"Content-Type": "application/json"}
@@ -86,9 +92,32 @@ class PagingByName(Fields, kw_only=True):
     limit: Annotated[int, Meta(ge=1, le=MAX_PAGE)] = MAX_PAGE
 
     def page(self, table: Mapping[str, Stored], report: Callable[[Stored], Item]) -> "Items[Item]":
-        names = sorted(name for name in table if name > (self.after or ""))
-        shown = names[: self.limit]
-        return Items([report(table[name]) for name in shown], shown[-1] if shown != names else None)
+        found = self.first(table)
+        return Items([report(table[name]) for name in found[: self.limit]], self._next(found))
+
+    async def page_in_turns(
+        self, names: Iterable[str], report: Callable[[str], list[Item]]
+    ) -> "Items[Item]":
+        """Of the names past the cursor, in order."""
+        found = list(islice(names, self.limit + 1))
+        shown = [item async for name in in_turns(found[: self.limit]) for item in report(name)]
+        return Items(shown, self._next(found))
+
+    def first(self, names: Iterable[str], after: str | None = None) -> list[str]:
+        """A page and one more. Sorting 100,000 names would hold matching ten times as long."""
+        last = (self.after or "") if after is None else after
+        return nsmallest(self.limit + 1, filter(last.__lt__, names))
+
+    def _next(self, found: list[str]) -> str | None:
+        return found[self.limit - 1] if len(found) > self.limit else None
+
+
+async def in_turns(many: Iterable[Item]) -> AsyncIterator[Item]:
+    """Matching has a turn after every few, so that a long answer never stalls it."""
+    for number, each in enumerate(many, 1):
+        yield each
+        if number % ITEMS_PER_TURN == 0:
+            await asyncio.sleep(0)
 
 
 def items(page: Page[Stored], report: Callable[[Stored], Item]) -> Items[Item]:
@@ -105,6 +134,18 @@ class Call:
     request: web.BaseRequest
     caller: Caller = field(init=False)
     """Unset on a public route."""
+
+    @property
+    def rights(self) -> Rights:
+        return self.caller.rights if hasattr(self, "caller") else self.venue.policies.anonymous
+
+    def may_read(self, symbol: str) -> bool:
+        """For a list, which leaves out the markets whose data the caller may not read."""
+        try:
+            self.rights.require(Action.MARKETS_READ, symbol)
+        except Refusal:
+            return False
+        return True
 
     def market(self, symbol: str) -> Market:
         market = self.venue.markets.get(symbol)

@@ -74,14 +74,6 @@ def _implied(contract: Contract, price: str, now_ns: int) -> str | None:
     return None if vol is None else _MILLIONTH.text(round(vol * _MILLIONTH.scale))
 
 
-def holders(state: State) -> list[str]:
-    """The accounts with a position in any contract, in order of their ids as text."""
-    accounts: set[str] = set()
-    for underlying in state.clearing.underlyings.values():
-        accounts.update(*[contract.holders for contract in underlying.contracts()])
-    return sorted(accounts)
-
-
 def greeks(pricer: Pricer, account: str) -> list[GreeksReport]:
     """By index."""
     by_index: dict[str, list[Holding]] = {}

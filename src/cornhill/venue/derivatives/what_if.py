@@ -8,11 +8,11 @@ from cornhill.core.ledger.balances import Purse
 from cornhill.core.margin.contracts import Contract
 from cornhill.core.margin.wallets import Holding, Wallet
 from cornhill.core.state import State
-from cornhill.core.step import Step
 from cornhill.model.codes import Code
 from cornhill.model.margin import MarginModel
 from cornhill.model.options import WhatIfReport, WhatIfRequest, lots_in
 from cornhill.model.refusals import refusal
+from cornhill.venue.derivatives.margin_queries import scratch_wallet
 
 
 def margin(state: State, account: str, request: WhatIfRequest) -> WhatIfReport:
@@ -27,8 +27,7 @@ def margin(state: State, account: str, request: WhatIfRequest) -> WhatIfReport:
         if held.lots and held.wallet.currency == market.quote:
             lots[held.contract.symbol] += held.lots
 
-    wallet = Wallet(Step(), terms, Purse(account, market.quote), None)
-    wallet.purse.wallet = None  # the garbage collector cannot see a cycle through a purse
+    wallet = scratch_wallet(terms, Purse(account, market.quote))
     holdings = [Holding(wallet, _contract(state, wallet, symbol)) for symbol in sorted(lots)]
     for holding in holdings:
         holding.lots = lots[holding.contract.symbol]  # `set` would add to open interest
