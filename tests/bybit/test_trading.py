@@ -111,7 +111,7 @@ def test_funding_and_marks_are_the_venues(server, ana, ben):
     assert round["fundingRate"] == "0.0001"
     assert round["fundingRateTimestamp"] == ticker["nextFundingTime"]
     [paid] = ana.get("execution/list", **SWAP, execType="Funding").ok()["list"]
-    assert paid["execFee"] == "0.1"
+    assert (paid["execFee"], paid["side"], paid["execQty"]) == ("0.1", "Buy", "10")
     marks = ana.get("market/mark-price-kline", **SWAP, interval=240).ok()["list"]
     assert [each[1:] for each in marks] == [["100"] * 4] * 3
     [usd] = ana.get("account/wallet-balance", coin="USD").ok()["list"][0]["coin"]

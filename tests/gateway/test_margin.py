@@ -52,6 +52,7 @@ def test_a_call_and_a_liquidation_show_on_the_stream_in_lists_in_events_and_in_t
         assert pick(call, "state", "equity", "initial_margin") == ("open", "700", "970")
         assert venue.ops.all("/v1/admin/calls?open=true") == ana.all("/v1/margin/calls") == [call]
         acknowledge = f"/v1/margin/calls/{call['id']}/acknowledge"
+        assert ben.all("/v1/margin/calls") == []
         assert ben.post(acknowledge).refusal == (404, "NotFound")
         for _ in range(2):
             assert ana.post(acknowledge).ok() == call | {"state": "acknowledged"}
@@ -117,6 +118,7 @@ def test_a_gap_of_half_into_an_empty_book_costs_what_the_what_if_said(venue):
     [closed] = reports(live, "deleveraging")
     assert pick(closed, "side", "quantity", "price", "liquidation") == ("buy", "100", "80", None)
     assert ben.all("/v1/margin/deleveragings") == [closed]
+    assert ana.id not in repr([live, ben.all("/v1/ledger")])
     assert rows(venue.ops.all("/v1/admin/deleveragings"), "account") == [(ana.id,), (ben.id,)]
     assert (cash(ana), cash(ben)) == (0, 4000)
     assert venue.ops.get("/v1/admin/insurance").ok()["items"] == [
@@ -153,6 +155,23 @@ def test_an_isolated_position_has_its_own_cash_which_stays_in_the_balance(venue)
     assert position["position"]["isolated_cash"] == "2499"
     assert pick(balance, "total", "held") == ("4999", "2499")
     assert cash(ana) == 4999
+
+
+def test_a_margin_transfers_id_moves_cash_once_even_across_a_crash(venue):
+    ana, ben = venue.trader("ana", USD=5000), venue.trader("ben", USD=5000)
+    for each in ana, ben:
+        each.patch("/v1/margin/terms", {"model": "isolated"}).ok()
+    trade(ana, ben, 100)
+    path, transfer = "/v1/margin/transfers", {"id": "more", "symbol": PERP, "amount": 500}
+    assert ana.post(path, transfer | {"amount": 5000}).refusal == (422, "InsufficientFunds")
+    assert ana.post(path, transfer).ok()["isolated_cash"] == "1500"
+    venue.kill()
+    venue.start()
+    for each in ana, ben, ben:
+        assert each.post(path, transfer).ok()["isolated_cash"] == "1500"
+    assert ana.post(path, transfer | {"amount": 1}).refusal == (409, "DuplicateTransfer")
+    for total in "2000", "2500":
+        assert ana.post(path, transfer | {"id": None}).ok()["isolated_cash"] == total
 
 
 def test_a_check_gives_the_cost_the_fee_and_the_margin_that_placing_then_leaves(venue):
@@ -197,6 +216,7 @@ def test_funding_and_expiry_happen_on_the_way_of_a_clock_jump(venue):
 
     paid = ana.all("/v1/margin/funding")
     assert rows(paid, "amount", "rate", "mark_price") == [("-0.022", "0.0001", "110")] * 4
+    assert rows(paid + ben.all("/v1/margin/funding"), "quantity") == [("2",)] * 4 + [("-2",)] * 4
     assert reports(messages, "funding") == paid
     rounds = venue.public.all(f"/v1/markets/{PERP}/funding")
     assert rows(rounds, "time", "rate") == rows(paid, "time", "rate")

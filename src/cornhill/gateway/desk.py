@@ -127,7 +127,7 @@ class Desk:
         if market is None:
             raise rejection(unknown_symbol(request.symbol), self.markets)
         units = amount_units(request.amount, market.quote, self.state.assets)
-        command = MoveMargin(caller.account, market.symbol, units)
+        command = MoveMargin(caller.account, market.symbol, units, request.id or "")
         accepted(self.sequencer.submit(command), self.markets)
 
     def acknowledge(self, caller: Caller, call_id: str) -> CallReport:

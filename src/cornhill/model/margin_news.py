@@ -157,8 +157,16 @@ class Narrator:
             return [News("debt:incurred", debt)]
         if payment.kind is PostingKind.FUNDING and account.isdigit():
             round, amount = self._rounds[symbol], self._money(currency, units)
+            quantity = self._market(symbol).lot.text(payment.lots)
             report = reports.FundingPayment(
-                account, symbol, currency, amount, round.rate, round.mark_price, round.time
+                account,
+                symbol,
+                quantity,
+                currency,
+                amount,
+                round.rate,
+                round.mark_price,
+                round.time,
             )
             message = streams.FundingMessage(sequence, report)
             return [News("funding:paid", report, account, symbol, message)]

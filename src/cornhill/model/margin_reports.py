@@ -132,10 +132,11 @@ class DeleveragingReport(Struct, gc=False):
 
 
 class FundingPayment(Struct, gc=False):
-    """`amount` is negative if the account paid."""
+    """`amount` is negative if the account paid, and `quantity` if it was short."""
 
     account: str
     symbol: str
+    quantity: str
     currency: str
     amount: str
     rate: str

@@ -6,7 +6,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from cornhill.model.codes import Code
-from cornhill.model.inputs import Input, Name, require
+from cornhill.model.inputs import Input, Name, Text, require
 from cornhill.model.margin import MarginModel, MarginTerms
 from cornhill.model.numbers import bounded
 from cornhill.model.refusals import refusal
@@ -46,10 +46,14 @@ class TermsRequest(Input, frozen=True, kw_only=True):
 
 
 class MarginTransferRequest(Input, frozen=True, kw_only=True):
-    """Cash for an isolated position. A negative amount takes it back."""
+    """Cash for an isolated position. A negative amount takes it back.
+
+    An `id` that is among the account's last 32 does nothing more.
+    """
 
     symbol: Name
     amount: Decimal
+    id: Text | None = None
 
 
 class ShockRequest(Input, frozen=True, kw_only=True):

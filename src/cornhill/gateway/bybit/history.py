@@ -126,6 +126,8 @@ async def _funding(call: Call, query: ExecutionQuery) -> Row:
             "symbol": chosen[each.symbol].name,
             "execId": f"{chosen[each.symbol].name}-{text_ms(each.time)}",
             "execType": "Funding",
+            "side": "Sell" if each.quantity.startswith("-") else "Buy",
+            "execQty": chosen[each.symbol].qty(each.quantity.removeprefix("-")),
             "execPrice": each.mark_price,
             "execFee": plain(Decimal(each.amount).copy_negate()),
             "feeRate": each.rate,
