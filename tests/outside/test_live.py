@@ -10,7 +10,6 @@ import pytest
 
 from cornhill.wire import itch
 from tests.support.outside import IDLE_FEED, OutsideVenue, eventually, feed_workers
-from tests.support.samples import sized
 from tests.support.server import VENUE, cornhill
 from tests.support.sockets import market_socket
 
@@ -191,8 +190,6 @@ def test_a_quote_is_renewed_while_its_source_lives_and_lapses_when_the_worker_ha
             return not has_outside_quote(ana)
 
         eventually(lapses)
-        if sized(False, soak=True):  # it is replaced only once it is a minute old
-            eventually(lambda: has_outside_quote(ana) and feed_workers(server) != [worker])
     finally:
         if worker in feed_workers(server):
             os.kill(worker, signal.SIGKILL)

@@ -139,6 +139,8 @@ def test_the_largest_integers_are_ordinary_input(store, trading):
     ana = trading.accounts[0]
     assert store.ask(FillsOf(ana, after=BIGGEST, order_id=BIGGEST)) == Page([], None)
     assert store.ask(ChangesOf(ana, BIGGEST, BIGGEST)) == Changes([], [], [], False)
+    while len(trading.trades) <= MAX_PAGE:  # each has a fee
+        trading.cross()
     page = store.ask(LedgerOf(FEES, after=BIGGEST, limit=BIGGEST, newest_first=True))
     assert len(page.items) == MAX_PAGE
 

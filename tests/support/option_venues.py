@@ -1,18 +1,15 @@
 """One venue with options, reached in the same words through the library and over HTTP."""
 
-import asyncio
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 import msgspec
 
 from cornhill import Exchange, Refusal
-from cornhill.model import venue_file
 from cornhill.model.commands import Define
 from cornhill.model.definition import Limit
 from cornhill.model.margin import MarginModel, MarginTerms, SetMarginTerms
 from cornhill.model.reporting import accepted
-from cornhill.venue.venue import Venue
 
 START = datetime(2027, 2, 24, 8, tzinfo=UTC)
 EXPIRY = START + timedelta(days=30)
@@ -49,11 +46,6 @@ def _body(reply):
     return reply.body
 
 
-def _model_command(trader, model):
-    terms = MarginTerms(account=trader.id, model=MarginModel(model))
-    return SetMarginTerms("ops", terms, is_operator=True)
-
-
 class InLibrary:
     def __init__(self):
         self.exchange = Exchange(definition())
@@ -79,7 +71,8 @@ class InLibrary:
         self._operate(Define("ops", limits=(msgspec.convert(limit, Limit),)))
 
     def set_model(self, trader, model):
-        self._operate(_model_command(trader, model))
+        terms = MarginTerms(account=trader.id, model=MarginModel(model))
+        self._operate(SetMarginTerms("ops", terms, is_operator=True))
 
     def _operate(self, command):
         accepted(self.exchange.submit(command), self.exchange.markets)
@@ -135,15 +128,7 @@ class OnServer:
         self.server.ops.put("/v1/admin/limits", limit).ok()
 
     def set_model(self, trader, model):
-        """In the data directory, between two runs of the server."""
-
-        async def operate():
-            async with Venue.open(venue_file.parse(definition()), self.server.data) as venue:
-                venue.operate(_model_command(trader, model))
-
-        self.server.stop()
-        asyncio.run(operate())
-        self.server.start()
+        self.server.ops.patch(f"/v1/admin/accounts/{trader.id}", {"model": model}).ok()
 
 
 class ServerTrader:
