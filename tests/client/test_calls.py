@@ -42,13 +42,14 @@ def test_a_perpetual_is_listed_and_gives_a_position(venue, connect, other):
     assert [(each.symbol, each.quantity) for each in client.positions()] == [("BTC-PERP", "-3")]
 
 
-def test_a_bot_chooses_its_margin_and_reads_its_funding(venue, connect, other, pay_funding):
-    client = connect(venue.url)
+def test_a_bot_chooses_its_margin_and_reads_its_funding(relay, connect, other, pay_funding):
+    client = connect(relay.url)
     assert client.choose_margin("isolated", {"BTC-PERP": 5}).leverage == {"BTC-PERP": "5"}
     assert client.choose_margin().model == "isolated"
     other.place("BTC-PERP", "sell", 1, 100)
     client.place("BTC-PERP", "buy", 1, 100)
     before = Decimal(client.positions()[0].isolated_cash)
+    relay.lose_reply(b"POST /v1/margin")  # and it still moves once
     assert Decimal(client.move_margin("BTC-PERP", 7).isolated_cash) == before + 7
     pay_funding()
     assert {each.symbol for each in client.funding_payments()} == {"BTC-PERP"}

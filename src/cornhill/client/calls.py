@@ -164,8 +164,8 @@ class Calls:
 
     async def move_margin(self, symbol: str, amount: Number) -> PositionReport:
         """Add cash to an isolated position. A negative amount takes it back."""
-        path, body = "/v1/margin/transfers", {"symbol": symbol, "amount": amount}
-        return await self._ask("POST", path, body, Effect.EACH_TIME, PositionReport)
+        body = {"symbol": symbol, "amount": amount, "id": secrets.token_hex(12)}
+        return await self._ask("POST", "/v1/margin/transfers", body, Effect.ONCE, PositionReport)
 
     async def funding_payments(
         self, symbol: str | None = None, **paging: Unpack[Paging]
