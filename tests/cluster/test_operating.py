@@ -57,6 +57,8 @@ def test_a_venue_moves_into_postgres_and_out_again(primary, tmp_path):
             orders = ana.all("/v1/orders?status=all")
             assert server.stop() == 0
             run("move", "--to", to, "--data", server.data, env=env)
+            if to == "postgres":
+                run("rebuild", "--data", server.data, env=env)
             server.command = command
             server.start()
             assert ana.all("/v1/orders?status=all") == orders

@@ -189,7 +189,7 @@ class _Place(NamedTuple):
     port: int
 
     def connect(self):
-        return socket.create_connection((HOST, self.port), timeout=10)
+        return socket.create_connection((HOST, self.port), timeout=PATIENCE_SECONDS)
 
 
 class Balancer:
