@@ -188,6 +188,22 @@ def test_a_check_gives_the_cost_the_fee_and_the_margin_that_placing_then_leaves(
         assert ana.get("/v1/account").ok()["margin"][-1] == decision["margin"]
 
 
+def test_a_check_of_a_market_order_counts_only_what_the_displayed_book_would_fill(venue):
+    ana, ben = venue.trader("ana", USD=1000), venue.trader("ben", USD=100_000)
+
+    def figures():
+        order = {"symbol": PERP, "side": "buy", "type": "market", "quantity": "5000"}
+        decision = ana.post("/v1/orders/check", order).ok()
+        return decision["cost"], decision["margin"]["required"]
+
+    assert figures() == ("0", "0")
+    ben.place("sell", 3, 100, PERP, hidden=True).ok()
+    ben.place("sell", 9, 101, PERP, display_quantity="2").ok()
+    ben.place("sell", 1, 102, PERP).ok()
+    ben.place("sell", 50, 106, PERP).ok()  # past the band
+    assert figures() == ("304", "34")
+
+
 def test_funding_and_expiry_happen_on_the_way_of_a_clock_jump(venue):
     ana, ben = venue.trader("ana", USD=10_000), venue.trader("ben", USD=10_000, BTC=2)
     for symbol in PERP, FUTURE, GOODS:

@@ -90,8 +90,8 @@ class Problem(Struct, omit_defaults=True, gc=False):
 class Decision(Struct):
     """The gate would admit the order. `original` is the order that it would only repeat.
 
-    `cost` is its whole quantity at its price, or for a market order at the mark or reference price,
-    and `fee` the taker's fee on that. `margin` is a contract's wallet with the order working.
+    `cost` is its quantity at its price, or what the displayed book would fill of a market order,
+    and `fee` the taker's fee on that. `margin` is a contract's wallet with that much working.
     """
 
     accepted: bool = True

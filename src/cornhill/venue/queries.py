@@ -5,7 +5,9 @@ from itertools import dropwhile
 
 from cornhill.core.admission import decide
 from cornhill.core.book.auction import auction_pips
+from cornhill.core.book.book import Book
 from cornhill.core.book.ladder import Ladder
+from cornhill.core.book.prices import limit_pips
 from cornhill.core.book.working import Working
 from cornhill.core.risk.credit import Usage
 from cornhill.core.state import State
@@ -109,21 +111,32 @@ def check(state: State, terms: Place, time_ns: int) -> Decision:
 
 
 def _estimate(state: State, working: Working) -> Decision:
-    """A market order is never measured on the book, which would give away what is hidden there."""
     order, book, holding = working.order, working.seat.book, working.seat.holding
     market, shape = book.market, order.terms.shape
-    trigger_pips = 0 if shape is None else shape.trigger_pips
-    usual_pips = book.reference_pips if holding is None else holding.contract.mark_pips
-    value = market.lot_value(order.price_pips or trigger_pips or usual_pips) * order.quantity_lots
-    if not value:
-        return Decision()
+    price_pips = order.price_pips or (shape and shape.trigger_pips)
+    if price_pips:
+        lots, value = order.quantity_lots, market.lot_value(price_pips) * order.quantity_lots
+    else:
+        lots, value = _displayed_sweep(book, order)
     return Decision(
         cost=market.quote_unit.text(value),
         fee=market.quote_unit.text(market.taker_fee.rounded_up(value)),
         margin=None
         if holding is None
-        else margin_queries.margin_with(state, holding, order, value),
+        else margin_queries.margin_with(state, holding, order, lots, value),
     )
+
+
+def _displayed_sweep(book: Book, order: Order) -> tuple[int, int]:
+    """The lots that a market order would fill, and their value, giving nothing hidden away."""
+    ladder, limit = book.opposite(order.terms.side), limit_pips(book, order)
+    lots, value, level = 0, 0, ladder.best
+    while lots < order.quantity_lots and level is not None and ladder.is_within(level, limit):
+        others = [e.order for e in level.orders() if e.order.terms.account != order.terms.account]
+        taken = min(sum([each.shown_lots for each in others]), order.quantity_lots - lots)
+        lots, value = lots + taken, value + taken * book.market.lot_value(level.price_pips)
+        level = ladder.behind(level)
+    return lots, value
 
 
 def indicative_price(state: State, symbol: str) -> str | None:

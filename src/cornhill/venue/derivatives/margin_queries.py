@@ -120,14 +120,17 @@ def margin(state: State, wallet: Wallet, time_ns: int) -> MarginReport:
     )
 
 
-def margin_with(state: State, holding: Holding, order: Order, value: int) -> MarginReport:
-    """The wallet as it would be with an order of this value working."""
+def margin_with(
+    state: State, holding: Holding, order: Order, lots: int, value: int
+) -> MarginReport:
+    """The wallet as it would be with this much of an order working."""
     wallet, is_buy = holding.wallet, order.terms.side is Side.BUY
     if order.terms.is_reduce_only:
         return margin(state, wallet, order.updated_ns)
     holding.refresh()
-    lots = order.quantity_lots
-    cost = holding.cost_of(is_buy, value // lots, 1) * lots
+    cost = holding.cost_of(is_buy, value, lots)
+    if order.price_pips:  # a resting order reserves for each lot, and rounds each up
+        cost = holding.cost_of(is_buy, value // lots, 1) * lots
     holding.reserve(is_buy, lots, cost)
     top_up = 0 if wallet.parent is None else max(wallet.required() - wallet.equity(), 0)
     wallet.purse.cash += top_up
