@@ -87,16 +87,25 @@ RATES = {"initial_margin_bps": "200", "maintenance_margin_bps": "100"}
         (PERPETUAL, {"brackets": [RATES | {"up_to": "5"}]}, "the last has none"),
         (PERPETUAL, {"brackets": [RATES, RATES]}, "a higher up_to"),
         (FUTURE, {"expiry": "2027-03-26T08:00:00.5Z"}, "a whole second"),
-        (FUTURE, {"delivery": "physical"}, "name the asset"),
         (OPTION, {"strike": "100.5"}, "a whole tick"),
         (OPTION, {"volatility": "0"}, "volatility must be"),
-        (OPTION, RATES, "take no initial_margin_bps"),
+        (OPTION, {"brackets": [RATES]}, "take no brackets"),
     ],
 )
 def test_a_bad_contract_is_refused_with_its_cause(good, fault, cause):
     msgspec.convert(good, Listing)
     with pytest.raises(msgspec.ValidationError, match=cause):
         msgspec.convert(good | fault, Listing)
+
+
+def test_a_contract_delivers_the_asset_named_like_its_index_unless_it_names_another():
+    physical = FUTURE | {"delivery": "physical"}
+    listed = [FUTURE, physical, physical | {"base": "Y"}]
+    assert [msgspec.convert(each, Listing).base for each in listed] == [None, "X", "Y"]
+
+
+def test_an_option_may_be_written_with_a_futures_rates_which_it_drops():
+    assert msgspec.convert(OPTION | RATES, Listing) == msgspec.convert(OPTION, Listing)
 
 
 def test_no_module_that_defines_a_msgspec_type_is_compiled():

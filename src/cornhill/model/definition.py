@@ -251,14 +251,18 @@ class Listing(Input, frozen=True, kw_only=True):
 
     def _fill_in(self) -> None:
         keys, kind = _KEYS[self.kind], self.kind
+        if kind == "option":  # it may be written as a future is, but its margin has no rates
+            force_setattr(self, "initial_margin_bps", None)
+            force_setattr(self, "maintenance_margin_bps", None)
         for key in _KIND_KEYS:
             if getattr(self, key) is not None:
                 require(key in keys, f"{kind} markets take no {key}")
             else:
                 require(keys.get(key) is not _NEEDED, f"{kind} markets need the key {key}")
                 force_setattr(self, key, keys.get(key))
-        if kind == "spot" or self.delivery == "physical":
-            require(self.base is not None, "name the asset that changes hands in base")
+        if self.delivery == "physical":
+            force_setattr(self, "base", self.base or self.index)
+        require(kind != "spot" or self.base is not None, "a spot market needs the key base")
         initial, maintenance = self.initial_margin_bps, self.maintenance_margin_bps
         if initial is not None and maintenance is not None and self.brackets is None:
             Bracket(initial_margin_bps=initial, maintenance_margin_bps=maintenance)
