@@ -139,17 +139,18 @@ def test_a_restart_under_a_manual_clock_journals_nothing_and_shows_the_same_chai
     assert server.public.get("/v1/indices/NONE/chain").status == 404
 
 
-def test_an_indexs_lists_leave_out_a_market_whose_data_a_policy_keeps_private(serve):
+def test_lists_leave_out_a_market_whose_data_a_policy_keeps_private(serve):
     server = serve(definition())
     venue = opened(server)
     ana, everything = venue.trader("ana"), sorted(venue.chain())
     Rules(server).put(
         forbid("markets:read", "principal is Anonymous", f'resource == Market::"{PUT_90}"')
     )
-    for path in "/v1/indices/ACME/chain", "/v1/indices/ACME/settlements":
+    for path in "/v1/markets", "/v1/indices/ACME/chain", "/v1/indices/ACME/settlements":
         assert [each["symbol"] for each in ana.client.all(path)] == everything
         assert {*everything} - {each["symbol"] for each in server.public.all(path)} == {PUT_90}
-        venue.advance(EXPIRY)
+        if path.endswith("chain"):
+            venue.advance(EXPIRY)
 
 
 def test_operators_page_through_every_holders_greeks_and_hear_them_after_each_cycle(serve):

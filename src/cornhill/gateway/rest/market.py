@@ -38,9 +38,11 @@ class CandleQuery(Period, kw_only=True):
 
 @routes.add("GET", "/v1/markets", Action.MARKETS_READ)
 async def list_markets(call: Call, query: PagingByName) -> Items[MarketReport]:
-    """Every market, by symbol."""
-    symbols = query.first(call.venue.markets)
-    return await query.page_in_turns(symbols, lambda symbol: [market_report(call, symbol)])
+    """Every market that the caller may read, by symbol."""
+    return await query.page_in_turns(
+        query.first(call.venue.markets),
+        lambda symbol: [market_report(call, symbol)] if call.may_read(symbol) else [],
+    )
 
 
 @routes.add("GET", "/v1/markets/{symbol}", Action.MARKETS_READ)
