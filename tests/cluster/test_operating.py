@@ -87,13 +87,6 @@ def test_a_leaving_nodes_environments_spread_over_the_others(primary, tmp_path):
         assert {leader("test"), leader("other")} == set(nodes)
 
 
-def test_a_follower_runs_no_trading_rule(pair, floor, tmp_path):
-    with another_node(pair, tmp_path, "    raise SystemExit\n") as node:
-        floor.ben.place("sell", 2, 100).ok()
-        floor.ana.place("buy", 1, 100).ok()
-        wait_until(lambda: node.public.get(f"{floor.path}/book").body == floor.book())
-
-
 def test_a_node_with_a_wrong_setting_says_which(pair, tmp_path):
     (tmp_path / "wrong.key").write_bytes(bytes(32))
     mistakes = {
@@ -107,11 +100,42 @@ def test_a_node_with_a_wrong_setting_says_which(pair, tmp_path):
         assert words in done.stderr
 
 
-def test_a_leader_keeps_its_lease_through_work_that_outlasts_it(pair, floor, tmp_path):
-    slow = f"{SETTLE}    __import__('time').sleep(3)\n"
+def test_only_a_leader_runs_the_rules_and_their_slowness_costs_it_no_lease(pair, floor, tmp_path):
+    matched = tmp_path / "matched"
+    slow = f"{SETTLE}    open('{matched}', 'w').close(); __import__('time').sleep(3)\n"
     with another_node(pair, tmp_path, slow) as node:
+        floor.ben.place("sell", 2, 100).ok()
+        floor.ana.place("buy", 1, 100).ok()
+        wait_until(lambda: node.public.get(f"{floor.path}/book").body == floor.book())
+        assert not matched.exists()
+
         handing = partial(pair.ops.post, "/v1/admin/handover", {"to": node.url})
         wait_until(lambda: handing().status == 200)
-        floor.ben.place("sell", 1, 100).ok()
         assert floor.ana.place("buy", 1, 100).ok()["order"]["status"] == "filled"
+        assert matched.exists()
         assert not any(each.is_leader() for each in pair.nodes)
+
+
+def test_work_that_outlasts_a_claim_is_stored_in_the_end(primary, tmp_path):
+    """The test is the rival: it takes every lease that runs out, and gives it up at once."""
+    work = "            self.operate(seed)\n"
+    build = edited_build(
+        tmp_path,
+        ("venue/venue.py", work, f"{work}            time.sleep(1.2)\n"),
+        ("journal/postgres/lease.py", "GRACE_SECONDS: Final = 30", "GRACE_SECONDS: Final = 0.8"),
+    )
+    database = primary.new_database()
+    node = Server(tmp_path, VENUE, ["env", f"CORNHILL_JOURNAL_URL={primary.url(database)}", *build])
+    depose = "UPDATE journals SET epoch = epoch + 1, holder = '' WHERE expires < now()"
+
+    def leads_despite_its_rival():
+        primary.as_admin(f"{depose} AND holder <> ''", database)
+        return '"leading"' in node.log.read_text()
+
+    node.launch()
+    try:
+        wait_until((node.directory / "journal.postgres").exists)
+        wait_until(leads_despite_its_rival)
+    finally:
+        node.kill()
+    assert "no longer leading" in node.log.read_text()

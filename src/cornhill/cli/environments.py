@@ -52,8 +52,10 @@ class Environment:
         if is_clustered():
             from cornhill.venue.leadership import Leadership  # its driver is slow to import
 
-            self.leadership = await enter(Leadership.open(self._seed, self._data, self._led))
-            self.venue = self.leadership.venue
+            leadership = await enter(Leadership.open(self._seed, self._data, self._led))
+            if self.leadership is not None:
+                leadership.grace_seconds = self.leadership.grace_seconds
+            self.leadership, self.venue = leadership, leadership.venue
         else:
             self.venue = await enter(Venue.open(self._seed, self._data))
         self.gateway = self._make_gateway(self.venue, self.leadership)

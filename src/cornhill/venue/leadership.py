@@ -55,6 +55,9 @@ class Leadership:
         self.is_ready = False
         """Whether it has led, or followed a leader that is alive."""
         self.is_leaving = False
+        self.grace_seconds: float = GRACE_SECONDS
+        """How long its next claim lasts. It doubles when the work that was due outlasts one, so
+        that no timer can depose the nodes in turn for ever."""
         self.operations = 0
         """Operators' requests that may yet run a command."""
         self.drains: list[Callable[[], Awaitable[None]]] = []
@@ -235,14 +238,18 @@ class Leadership:
         async with AsyncExitStack() as term:
             self._led.add(venue.name)
             term.callback(self._led.discard, venue.name)
-            if not await asyncio.to_thread(self._lease.claim, self.url):
+            if not await asyncio.to_thread(self._lease.claim, self.url, self.grace_seconds):
                 return
             while await self._read_journal():
                 pass
             self._replica.finish()
             term.callback(ended.set)
-            await term.enter_async_context(venue.leading(self._seed))
-            self._term = term.pop_all()
+            try:
+                await term.enter_async_context(venue.leading(self._seed))
+            except Deposed:
+                self.grace_seconds *= 2
+                raise
+            self._term, self.grace_seconds = term.pop_all(), GRACE_SECONDS
         log.info("leading", environment=venue.name, sequence=venue.committer.sequence)
         loop = asyncio.get_running_loop()
         threading.Thread(target=self._stand_in, args=[loop, ended], daemon=True).start()

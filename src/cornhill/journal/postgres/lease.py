@@ -21,9 +21,9 @@ _LOOK: Final = """
     FROM journals
 """
 # It waits for an append in progress, whose statement has this row locked.
-_CLAIM: Final = f"""
+_CLAIM: Final = """
     UPDATE journals SET epoch = epoch + 1, holder = %s, url = %s,
-                        expires = clock_timestamp() + interval '{GRACE_SECONDS} s'
+                        expires = clock_timestamp() + %s * interval '1 s'
     WHERE is_open AND (holder = %s OR expires <= clock_timestamp())
     RETURNING epoch
 """
@@ -71,9 +71,9 @@ class Lease:
             raise moved_away(self._database.environment)
         return Holder(*holder)
 
-    def claim(self, url: str) -> bool:
+    def claim(self, url: str, seconds: float = GRACE_SECONDS) -> bool:
         """Take it if it has ended or was passed to us. The journal then ends where it stands."""
-        claimed = self._database.run(_CLAIM, self.node, url, self.node)
+        claimed = self._database.run(_CLAIM, self.node, url, seconds, self.node)
         if claimed:
             [(self.epoch,)] = claimed
         return bool(claimed)
