@@ -41,10 +41,10 @@ def main(inbox: Inbox) -> None:
         courier = Courier(connection, receiver, target)
         while True:
             report, has_more = courier.deliver()
-            print(msgspec.json.encode(report).decode(), flush=True)
+            print(msgspec.json.encode((report, has_more)).decode(), flush=True)
             if not has_more:
                 time.sleep(GATHER_SECONDS)
-                inbox.get()  # never without word: a stalled server may no longer be the leader
+            inbox.get()  # never without word: a stalled server may no longer be the leader
             while not inbox.empty():
                 inbox.get()
 

@@ -138,9 +138,9 @@ class Relay:
             await self._worker.stop()
 
     def _hear(self, line: bytes) -> None:
-        self.delivered = msgspec.json.decode(line, type=Delivered)
+        self.delivered, has_more = msgspec.json.decode(line, type=tuple[Delivered, bool])
         self._is_up, self._is_woken = True, False
-        if self._has_news:
+        if has_more or self._has_news:
             self.wake()
 
     def _lose_worker(self) -> None:
