@@ -237,3 +237,11 @@ def test_no_setting_starts_an_empty_journal_in_place_of_one(
     assert "does not hold this directory's journal" in refusal(tmp_path / "node")
     monkeypatch.delenv(URL_VARIABLE)
     assert f"Set {URL_VARIABLE}" in refusal(tmp_path / "node")
+
+
+@pytest.mark.parametrize("rest", ["p@127.0.0.1:sesame@127.0.0.1/db", "sesame/db"])
+def test_a_password_that_is_read_as_a_port_is_not_quoted(tmp_path, monkeypatch, rest):
+    monkeypatch.setenv(URL_VARIABLE, f"postgresql://localhost:{rest}")
+    with pytest.raises(JournalError, match="cannot be read") as refused:
+        PostgresJournal.open(tmp_path / "test", lambda: ID)
+    assert "sesame" not in str(refused.value)

@@ -5,6 +5,7 @@ A URL may hold a password, so it goes to the driver and nowhere else: no message
 
 import ipaddress
 import os
+import re
 import ssl
 from typing import Any
 
@@ -40,8 +41,9 @@ def driver_options(url: str) -> dict[str, Any]:
         given: dict[str, Any] = conninfo_to_dict(url.replace("+psycopg://", "://", 1))
     except psycopg.Error:
         given = {}
-    # A stray @ or / puts part of the password in a name that the driver's errors would quote.
-    if not given or "@" in given.get("host", "") + given.get("dbname", ""):
+    # A stray @ or / puts part of the password in a field that the driver's errors would quote.
+    has_stray = "@" in given.get("host", "") + given.get("dbname", "")
+    if not given or has_stray or not re.fullmatch("[0-9,]*", given.get("port", "")):
         raise Unfit(
             "cannot be read: write postgresql://USER:PASSWORD@HOST/DATABASE, "
             "with any special character percent-encoded"
