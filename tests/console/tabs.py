@@ -69,6 +69,13 @@ class Tab:
         network = "Failed to load resource", "WebSocket connection to"
         return [error for error in self.errors if not error.startswith(network)]
 
+    def lose_next_answer(self, path):
+        def lose(route):
+            route.fetch()
+            route.abort()
+
+        self.page.route(f"**{path}", lose, times=1)
+
     def panel(self, title):
         return self.page.get_by_role("region", name=title, exact=True)
 
@@ -97,7 +104,7 @@ class Tab:
         (within or self.page).get_by_role("button", name=label, exact=True).click()
         if values:
             self.fill(self.page.get_by_role("dialog"), **values)
-            self.page.get_by_role("button", name="Apply").click()
+            self.act("Apply")
         return self
 
     def agree(self, question):

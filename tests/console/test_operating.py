@@ -3,6 +3,9 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.fix_member import FIX, Member
+from tests.support.receivers import audit_sink
+
 MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
 
 
@@ -31,6 +34,9 @@ def test_a_lowered_limit_refuses_the_next_order_in_words(floor, trader, operator
     expect(trader.ticket.locator(".verdict")).to_contain_text("No limit applies, or it would pass")
     expect(trader.order()).to_contain_text("OrderExceedsLimit")
     expect(trader.ticket.locator(".outcome span")).to_contain_text("50")
+
+    operator.act("Disable", row).agree("cannot trade")
+    operator.act("Enable", row).agree("Enable the USD limit")
 
     operator.go("audit")
     operator.act("Before and after", operator.row("notional: 5000 → 250"))
@@ -80,6 +86,11 @@ def test_a_dangerous_action_does_nothing_until_it_is_agreed_to(floor, operator):
     expect(operator.page.get_by_role("alertdialog")).to_have_count(0)
     assert len(floor.ana.all("/v1/orders")) == 1
 
+    operator.act("Apply")
+    operator.page.locator("button.danger").dispatch_event("click", {"detail": 2})
+    operator.act("Go back", operator.page.get_by_role("alertdialog"))
+    assert len(floor.ana.all("/v1/orders")) == 1
+
     operator.act("Apply").agree(f"Cancel every order of the trader {floor.ana.name}")
     assert floor.ana.all("/v1/orders") == []
     operator.act("Turn off", operator.row(floor.ana.name)).agree("trade again?")
@@ -117,6 +128,35 @@ def test_a_policy_is_tried_then_enforced_and_an_open_page_follows_it(floor, trad
     expect(operator.row(floor.ana.name, "Denials and shadow verdicts").first).to_contain_text(
         "Denied"
     )
+
+
+def test_a_fix_session_is_listed_with_its_messages(serve, sign_in):
+    server = serve(flags=FIX)
+    member = Member(server.trader("ana", USD=100)).log_on()
+    member.ask("35=D|11=a|55=BTC-USD|54=1|38=1|44=1")
+    tab = sign_in(server, "olga", "ops", at="fix")
+    session = tab.row(member.key["id"], "FIX sessions")
+    expect(session).to_contain_text("Connected")
+    for kind in "35=D", "35=8":
+        expect(tab.row(kind, "Messages")).to_have_count(1)
+    member.close()
+    expect(session).to_contain_text("Away")
+
+
+def test_a_dead_letter_is_read_and_replayed(serve, sign_in, monkeypatch):
+    with audit_sink() as sink:
+        sink.status_of = lambda items: 422 if any(e["kind"] == "sign_in" for e in items) else 200
+        monkeypatch.setenv("CORNHILL_AUDIT_URL", sink.url)
+        tab = sign_in(serve(), "olga", "ops", at="dead-letters")
+        letter = tab.row("HTTP 422")
+        tab.act("Read", letter)
+        expect(tab.page.get_by_role("dialog", name="Dead letter")).to_contain_text(
+            '"actor": "olga"'
+        )
+        sink.status_of = lambda items: 200
+        tab.act("Close").act("Replay", letter).agree("to the audit receiver again?")
+        expect(letter).to_have_count(0)
+        assert "sign_in" in [each["kind"] for each in sink.items]
 
 
 def test_markup_in_a_name_stays_text(server, sign_in):

@@ -34,6 +34,17 @@ def test_signing_out_leaves_no_token_and_only_public_pages(floor, sign_in):
     expect(tab.levels("asks")).to_have_count(1)
 
 
+def test_signing_out_empties_a_hidden_tab_too(floor, sign_in):
+    tab = sign_in(floor.server, floor.ana.name, at="keys").act("New key").act("Apply")
+    expect(tab.page.locator("dialog pre")).to_contain_text("Secret")
+    tab.page.evaluate("Object.defineProperty(document, 'hidden', { value: true })")
+    other = tab.page.context.new_page()
+    other.goto(f"{tab.url}/#/keys")
+    other.get_by_role("button", name="Sign out").click()
+    expect(tab.page.locator(".sign-in")).to_be_visible()
+    expect(tab.page.locator("dialog")).to_have_count(0)
+
+
 def test_a_session_that_ends_says_why(server, new_tab):
     tab = new_tab(server.url)
     tab.page.goto(link(server, "ana", seconds=1))

@@ -92,11 +92,7 @@ def test_amounts_keep_every_digit(server, new_tab):
 
 
 def test_an_order_whose_answer_was_lost_is_not_doubled_by_sending_it_again(floor, tab):
-    def lose_the_answer(route):
-        route.fetch()
-        route.abort()
-
-    tab.page.route("**/v1/orders", lose_the_answer, times=1)
+    tab.lose_next_answer("/v1/orders")
     expect(tab.order(price=90, quantity=1)).to_contain_text("may or may not have happened")
     expect(tab.order()).to_contain_text("is open")
     assert len(floor.ana.all("/v1/orders")) == 1
@@ -115,6 +111,23 @@ def test_a_double_click_or_a_held_key_sends_one_order(floor, tab):
         expect(tab.row("91.00").first).to_be_visible()
     expect(tab.order(price=92)).to_contain_text("is open")
     assert [order["price"] for order in floor.ana.all("/v1/orders")] == ["90", "91", "92"]
+
+
+def test_a_double_click_cancels_one_order_though_the_next_moves_under_it(floor, tab):
+    for price in 90, 91:
+        floor.ana.place("buy", 1, price).ok()
+    cancels = tab.page.get_by_role("button", name="Cancel", exact=True)
+    expect(cancels).to_have_count(2)
+    for clicks in 1, 2:
+        cancels.first.dispatch_event("click", {"detail": clicks})
+        expect(cancels).to_have_count(1)
+    expect(tab.order(price=92, quantity=1)).to_contain_text("is open")
+    assert [order["price"] for order in floor.ana.all("/v1/orders")] == ["90", "92"]
+
+
+def test_an_address_that_is_cut_short_breaks_no_page(server, new_tab):
+    tab = new_tab(server.url).go("trade/BTC%2")
+    expect(tab.page.locator("main")).to_contain_text("There is no market BTC%2")
 
 
 def test_a_keys_secret_is_shown_once_and_the_key_can_be_revoked(floor, sign_in):

@@ -1,10 +1,11 @@
 // Where the console begins: sign in if the address says so, then show the page that it names.
 
-import { takeSignOutReason } from "./lib/credentials.js";
+import { followSignOut, takeSignOutReason } from "./lib/credentials.js";
 import { fill } from "./lib/dom.js";
 import { refusal } from "./lib/http.js";
 import { loadMarkets } from "./lib/markets.js";
 import { sleep } from "./lib/pacing.js";
+import { ignoreRepeatedPresses } from "./lib/presses.js";
 import { loadRoutes } from "./lib/routes.js";
 import { loadSession } from "./lib/session.js";
 import { finishSignIn } from "./lib/sign-in.js";
@@ -15,9 +16,11 @@ import { explain } from "./parts/notices.js";
 const RETRY_MS = 1000;
 
 applyTheme();
+ignoreRepeatedPresses();
 const reason = takeSignOutReason();
 const signedOut = reason ? { title: "You were signed out", detail: reason } : null;
 const trouble = await finishSignIn().then(() => signedOut, notSignedIn);
+followSignOut();
 await reachVenue();
 frame(document.body, trouble);
 

@@ -31,7 +31,7 @@ export function frame(body, trouble) {
     closeMenu();
     fill(nav, links(page));
     fill(tools, userTools(show));
-    fill(main, content(page, visit.signal, argument && decodeURIComponent(argument)));
+    fill(main, content(page, visit.signal, argument && decoded(argument)));
     watchAccount(visit.signal);
   }
 
@@ -48,6 +48,15 @@ export function frame(body, trouble) {
     main.scrollTop = 0;
     main.focus();
   });
+}
+
+/** An address that was cut short in the middle of an escape is taken as it is. */
+function decoded(argument) {
+  try {
+    return decodeURIComponent(argument);
+  } catch {
+    return argument;
+  }
 }
 
 function choosePage(path, trouble) {

@@ -32,6 +32,13 @@ export function signOut(reason = "") {
   location.replace("/");
 }
 
+/** A sign-out in another tab empties this one too, and ends its sockets, even if it is hidden. */
+export function followSignOut() {
+  window.addEventListener("storage", ({ key, newValue }) => {
+    if (key === TOKENS && newValue === null) location.replace("/");
+  });
+}
+
 /** Why the venue ended the last session. It is told once. */
 export function takeSignOutReason() {
   const reason = sessionStorage.getItem(REASON);

@@ -4,7 +4,6 @@
 const PLACES = 60;
 const ONE = 10n ** BigInt(PLACES);
 
-export const isDecimal = (text) => /^-?\d{1,30}(\.\d{1,30})?$/.test(text ?? "");
 export const placesOf = (text) => text.split(".")[1]?.length ?? 0;
 export const sign = (text) => (/[1-9]/.test(text) ? (text.startsWith("-") ? -1 : 1) : 0);
 export const abs = (text) => text.replace("-", "");

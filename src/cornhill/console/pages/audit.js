@@ -72,7 +72,10 @@ const letters = list({
   ],
   actions: [{ ...replay, label: "Replay all", fields: ["receiver"] }],
   rowActions: [
-    { label: "Read", run: ({ id, item }) => tell(id, h("pre", JSON.stringify(item, null, 2))) },
+    {
+      label: "Read",
+      run: ({ id, item }) => tell(`Dead letter ${id}`, h("pre", JSON.stringify(item, null, 2))),
+    },
     { ...replay, label: "Replay" },
   ],
   empty: "No receiver has refused anything.",

@@ -1,6 +1,7 @@
 // Credit limits, what each scope uses of them, and the reservations that make that up.
 
 import { exact } from "../lib/format.js";
+import { withNewId } from "../parts/actions.js";
 import { either, id, market, money, number, prose, share, text, word } from "../parts/columns.js";
 import { list } from "../parts/views.js";
 
@@ -41,7 +42,12 @@ const definitions = list({
       when: (limit) => limit.enabled,
       asks: (limit) => `Disable ${named(limit)}? A trader left with no limit cannot trade.`,
     },
-    { label: "Enable", route: "POST /v1/admin/limits/enable", when: (limit) => !limit.enabled },
+    {
+      label: "Enable",
+      route: "POST /v1/admin/limits/enable",
+      when: (limit) => !limit.enabled,
+      asks: (limit) => `Enable ${named(limit)}? It applies to the next order.`,
+    },
     {
       label: "Remove",
       route: "DELETE /v1/admin/limits",
@@ -70,7 +76,7 @@ const exposure = list({
       label: "Correct",
       title: ({ scope, id }) => `Correct what the ${scope} ${id} has spent`,
       route: "POST /v1/admin/corrections",
-      given: (row) => ({ ...row, scope_id: row.id, id: crypto.randomUUID() }),
+      given: (row) => withNewId({ ...row, scope_id: row.id }),
       fields: ["kind", { name: "amount", isSigned: true }],
       asks: (each) =>
         `Add ${exact(each.amount)} ${each.currency} to what ${each.scope_id} has spent?`,

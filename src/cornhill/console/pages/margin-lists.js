@@ -116,7 +116,7 @@ export const OBLIGATIONS = {
   title: "Deliveries",
   columns: [
     MARKET,
-    either("delivered", "settled", "pending"),
+    either("delivered", "delivered", "pending"),
     signed("amount", "Receives"),
     text("asset"),
     money("payment", "Pays"),

@@ -1,6 +1,7 @@
 // The operator's margin pages: who holds what, who is in distress, and what expiry left to do.
 
 import { moment } from "../lib/format.js";
+import { withNewId } from "../parts/actions.js";
 import { id, money, number, prose, text, time } from "../parts/columns.js";
 import { list } from "../parts/views.js";
 import {
@@ -64,7 +65,7 @@ const waiting = list({
     {
       label: "Apply a split",
       route: "POST /v1/admin/splits",
-      given: () => ({ id: crypto.randomUUID() }),
+      given: withNewId,
       fields: ["index", { name: "id", label: "Reference" }, "new", "old"],
       asks: (split) => `Split ${split.index} ${split.new} for ${split.old}, and cancel its orders?`,
     },

@@ -3,11 +3,11 @@
 import { call } from "../lib/api.js";
 import { loadMarkets, markets as listed } from "../lib/markets.js";
 import {
-  badge,
   market,
   minor,
   money,
   number,
+  phase,
   price,
   quantity,
   text,
@@ -53,7 +53,7 @@ const tickers = list({
       money("value", "24 h value"),
       word("kind"),
     ].map(minor),
-    minor(badge("phase")),
+    phase,
   ],
 });
 

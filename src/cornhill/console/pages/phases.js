@@ -1,7 +1,7 @@
 // The venue's phase and clock, and each market's phase and listing.
 
 import { words } from "../lib/format.js";
-import { badge, market, number, price, text, time, word } from "../parts/columns.js";
+import { badge, market, number, phase, price, text, time, word } from "../parts/columns.js";
 import { beside } from "../parts/panel.js";
 import { list, summary } from "../parts/views.js";
 import { MARKET_SEARCH } from "./markets.js";
@@ -71,7 +71,7 @@ const listings = list({
   ...MARKET_SEARCH,
   columns: [
     market("symbol", "Market"),
-    badge("phase"),
+    phase,
     word("kind"),
     price("reference_price", "Reference"),
     price("indicative_price", "Auction price"),

@@ -2,6 +2,7 @@
 
 import { abs, sign, subtract } from "../lib/decimal.js";
 import { exact, words } from "../lib/format.js";
+import { withNewId } from "../parts/actions.js";
 import { id, money, number, share, text, word } from "../parts/columns.js";
 import { beside } from "../parts/panel.js";
 import { list, summary } from "../parts/views.js";
@@ -32,7 +33,13 @@ export const OWN_POSITIONS = {
       title: ({ symbol, isolated_cash }) => `${symbol} has ${exact(isolated_cash)} of its own`,
       route: "POST /v1/margin/transfers",
       when: (position) => position.isolated_cash !== null,
+      given: withNewId,
       fields: [{ name: "amount", isSigned: true, hint: "Negative to take it back" }],
+      asks: ({ symbol, amount }) =>
+        sign(amount) < 0
+          ? `Take ${exact(abs(amount))} from ${symbol}? That brings its liquidation closer.`
+          : `Add ${exact(amount)} to the margin of ${symbol}?`,
+      says: ({ symbol, isolated_cash }) => `${symbol} now has ${exact(isolated_cash)} of its own.`,
     },
     {
       label: "Close",

@@ -4,6 +4,7 @@ import { call } from "../lib/api.js";
 import { abs, divide, sign } from "../lib/decimal.js";
 import { exact } from "../lib/format.js";
 import { mayCall } from "../lib/session.js";
+import { withNewId } from "../parts/actions.js";
 import { link, prose, signed, text, time } from "../parts/columns.js";
 import { list } from "../parts/views.js";
 import { BALANCES } from "./portfolio.js";
@@ -17,8 +18,7 @@ const decimals = new Map();
 const transfer = {
   label: "Deposit or withdraw",
   route: "POST /v1/admin/transfers",
-  // The id is made when the dialog opens, so sending it again cannot move the money twice.
-  given: ({ account }) => ({ account: account === FEES ? null : account, id: crypto.randomUUID() }),
+  given: ({ account }) => withNewId({ account: account === FEES ? null : account }),
   fields: [
     { name: "account", label: "Account ID" },
     "asset",

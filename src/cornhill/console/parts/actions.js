@@ -26,6 +26,9 @@ import { explain, toast } from "./notices.js";
 export const permitted = (actions = []) =>
   actions.filter((each) => each.run || mayCall(each.route));
 
+/** For `given`. The id is made as the dialog opens, so sending it again does nothing twice. */
+export const withNewId = (values) => ({ ...values, id: crypto.randomUUID() });
+
 /** `row` gives the record that it acts on. */
 export const actionButton = (action, row) => button(action.label, () => begin(action, row()));
 

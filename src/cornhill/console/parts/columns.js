@@ -7,9 +7,10 @@ import * as format from "../lib/format.js";
 import { markets } from "../lib/markets.js";
 
 const TONES = {
-  good: "allowed connected enabled enforced filled healthy live met open settled up",
+  good: "allowed connected delivered enabled enforced filled healthy live met open up",
   bad: "crossed denied down escalated failed halted liquidating silent suspended",
-  wary: "acknowledged called degraded in_gap pending postponed pre_open shadow submitted waiting",
+  wary: `acknowledged called degraded expiring in_gap pending postponed pre_open shadow submitted
+    waiting`,
 };
 
 const rounded = (shown, value) => h("span", { title: value }, shown);
@@ -42,9 +43,15 @@ export const quantity = kind("number", (value, row) =>
 );
 
 export const badge = kind("", (state) => {
-  const tone = Object.keys(TONES).find((each) => TONES[each].split(" ").includes(state)) ?? "";
+  const tone = Object.keys(TONES).find((each) => TONES[each].split(/\s+/).includes(state)) ?? "";
   return h(`span.badge.${tone}`, format.words(state));
 });
+
+/** Of a listing or a ticker. A contract that has expired is not open, whatever its phase. */
+export const phase = badge(
+  (row) => (row.phase === "open" ? ((row.contract ?? row).stage ?? "open") : row.phase),
+  "Phase",
+);
 
 /** A badge for a field that is true or false. */
 export const either = (field, yes, no, label = "State") =>

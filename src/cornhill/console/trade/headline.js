@@ -4,7 +4,7 @@ import { call } from "../lib/api.js";
 import { address, h } from "../lib/dom.js";
 import { change, clock, words } from "../lib/format.js";
 import { markets } from "../lib/markets.js";
-import { badge, kind, move, price, quantity, rate } from "../parts/columns.js";
+import { kind, move, phase, price, quantity, rate } from "../parts/columns.js";
 import { panel } from "../parts/panel.js";
 import { figures } from "../parts/table.js";
 
@@ -23,7 +23,7 @@ export function headline(signal, market) {
     price("high", "24 h high"),
     price("low", "24 h low"),
     quantity("volume", "24 h volume"),
-    badge("phase"),
+    phase,
     price("indicative_price", "Auction price"),
   ]);
   const box = panel("", null, marketChoice(market), shown.node);

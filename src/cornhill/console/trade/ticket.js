@@ -59,12 +59,6 @@ export function ticket(signal, market) {
   });
   choice.node.addEventListener("change", layOut);
   termsPlace.addEventListener("input", edit);
-  // A double click, or a held Enter, is one order.
-  button.addEventListener("click", (event) => event.detail > 1 && event.preventDefault());
-  node.addEventListener(
-    "keydown",
-    (event) => event.repeat && event.key === "Enter" && event.preventDefault(),
-  );
   layOut();
   return { node: ticketPanel(node), takePrice };
 }
