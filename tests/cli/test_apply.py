@@ -99,7 +99,7 @@ def test_a_token_is_never_sent_in_the_clear_to_another_host(file, monkeypatch):
 
 def test_every_key_that_the_first_venue_file_suggests_is_valid():
     text = resources.files("cornhill.cli").joinpath("venue.toml").read_text()
-    text = re.sub(r"(?m)^# (?=\w+ = |\[)", "", text).replace('"wall"', '"simulated"')
+    text = re.sub(r"(?m)^# (?=\w+ = |\[|\]| +\{)", "", text).replace('"wall"', '"simulated"')
     definition = venue_file.parse(text)
     assert definition.markets[0].schedule.pre_open_minutes == 30
     assert definition.traders[0].customer == definition.customers[0].id

@@ -11,8 +11,9 @@ def floor(server):
     return Floor(server, tick="0.01", maker_fee_bps="1", taker_fee_bps="5")
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser():
+    """No longer, for Playwright keeps an event loop running that other tests would meet."""
     if CHROMIUM is None:
         pytest.skip("there is no chromium on PATH: install it, as by apt-get install chromium")
     with chromium() as browser:

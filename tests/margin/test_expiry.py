@@ -142,7 +142,7 @@ def test_a_physical_option_delivers_for_its_strike_unless_it_is_abandoned():
                                     | ben is due 1 BTC for 90
                                     | ana lapsed 2 for 0
                                     | ben lapsed -2 for 0
-        ana abandon 0               | rejected ContractExpired
+        ana abandon 0               | rejected SecurityTradingClosed
     """)
 
 

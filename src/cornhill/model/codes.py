@@ -90,7 +90,6 @@ class Code(StrEnum):
     WRONG_PRICE_PROTECTION = "WrongPriceProtection", 133, 422, "There is no outside quote to use"
     ORDER_EXCEEDS_LIMIT = "OrderExceedsLimit", 3, 422, "No limit applies, or it would pass one"
     INSUFFICIENT_FUNDS = "InsufficientFunds", None, 422, "Free funds do not cover it, fees included"
-    CONTRACT_EXPIRED = "ContractExpired", None, 422, "The contract has expired"
     NO_MARK = "NoMark", None, 422, "The contract has no mark yet"
     WRONG_REDUCE_ONLY = "WrongReduceOnly", None, 422, "There is no position for it to reduce"
     ONLY_REDUCING = "OnlyReducing", None, 422, "Just now, an order must reduce a position"

@@ -21,7 +21,7 @@ def give_notice(state: State, command: GiveNotice) -> Rejected | None:
     if notice.action == "abandon" and not (spec.is_option and spec.is_physical):
         return Rejected(Code.WRONG_SETTING, "only a physical option can be abandoned")
     if state.step.time_ns >= spec.expiry_ns:
-        return Rejected(Code.CONTRACT_EXPIRED, f"{notice.symbol} has expired")
+        return Rejected(Code.SECURITY_TRADING_CLOSED, f"{notice.symbol} has expired")
     held = 0 if holding is None else max(holding.lots, 0)
     if not 0 <= notice.lots <= held:
         detail = f"the quantity must be from 0 to the {contract.book.market.lot.text(held)} held"

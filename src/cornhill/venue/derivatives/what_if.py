@@ -45,7 +45,7 @@ def _contract(state: State, wallet: Wallet, symbol: str) -> Contract:
         detail = f"{symbol} is no contract in {wallet.currency}: ask about one currency's at a time"
         raise refusal(Code.WRONG_SETTING, detail)
     if contract.is_settled:
-        raise refusal(Code.CONTRACT_EXPIRED, f"{symbol} has expired")
+        raise refusal(Code.SECURITY_TRADING_CLOSED, f"{symbol} has expired")
     if not contract.mark_pips:
         detail = f"{symbol} has no mark until index {contract.underlying.name} has a value"
         raise refusal(Code.NO_MARK, detail)
