@@ -67,9 +67,7 @@ def test_the_rulebook_lists_the_gate_codes_in_the_catalog_order():
         catalog.index(Code.CLIENT_SUSPENDED) : catalog.index(Code.INSUFFICIENT_FUNDS) + 1
     ]
     assert listed == gate
-    of_contracts = catalog[
-        catalog.index(Code.CONTRACT_EXPIRED) + 1 : catalog.index(Code.GREEKS_LIMIT) + 1
-    ]
+    of_contracts = catalog[catalog.index(Code.NO_MARK) : catalog.index(Code.GREEKS_LIMIT) + 1]
     page = (ROOT / "docs/trading.md").read_text()
     assert [code for code in of_contracts if f"`{code}`" not in page] == []
 
