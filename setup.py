@@ -68,7 +68,8 @@ def compiled_modules() -> list[Extension]:
     modules = mypycify([*options, *sorted(map(str, paths))], debug_level="0", group_name="cornhill")
     for module in modules:
         # Lets the C compiler inline calls between our own functions, and call Python's directly.
-        flags = ["-fvisibility=hidden", "-fno-plt", "-Wno-attributes"]
+        flags = ["-fvisibility=hidden", "-fno-plt"]
+        flags.append("-w")  # looking for warnings in generated code takes longer than compiling it
         if platform.system() == "Linux":
             flags.append("-flto=auto")  # spreads the one large file over every core
         module.extra_compile_args = [*module.extra_compile_args, *flags]
