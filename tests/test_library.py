@@ -164,7 +164,9 @@ def test_every_process_gets_the_same_results_and_writes_no_file(tmp_path):
 
 
 def test_importing_the_library_loads_nothing_of_the_server(tmp_path):
-    loaded = set(python("import sys, cornhill; cornhill.Exchange; print(*sys.modules)", tmp_path).split())
+    loaded = set(
+        python("import sys, cornhill; cornhill.Exchange; print(*sys.modules)", tmp_path).split()
+    )
     assert "cornhill.core.engine" in loaded
     assert not loaded & {"aiohttp", "asyncio", "sqlalchemy", "cryptography", "typer", "structlog"}
 
