@@ -46,7 +46,7 @@ clean:
 	touch $@
 
 .venv/built: .venv/ready pyproject.toml setup.py $(SOURCE)
-	@echo "Compiling Cornhill, which takes a minute or two."
+	@echo "Compiling Cornhill, which takes about two minutes."
 	rm -rf build/lib.* build/bdist.*
 	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --force-reinstall .
 	touch $@

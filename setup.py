@@ -69,7 +69,8 @@ def compiled_modules() -> list[Extension]:
     for module in modules:
         # Lets the C compiler inline calls between our own functions, and call Python's directly.
         flags = ["-fvisibility=hidden", "-fno-plt"]
-        flags.append("-w")  # looking for warnings in generated code takes longer than compiling it
+        # Generated code needs no warnings, and looking for this one takes longer than compiling.
+        flags += ["-w", "-Wno-misleading-indentation"]
         if platform.system() == "Linux":
             flags.append("-flto=auto")  # spreads the one large file over every core
         module.extra_compile_args = [*module.extra_compile_args, *flags]
