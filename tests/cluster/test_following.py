@@ -103,12 +103,18 @@ def test_a_fix_session_keeps_its_numbers_and_misses_no_report(pair, floor):
 
 
 def test_the_audit_relay_carries_on_where_the_last_leaders_stopped(pair, floor):
-    for _ in range(2):
-        new_key(floor.ana)
+    def relayed():
         entries = [each["id"] for each in pair.ops.all("/v1/admin/audit")]
         wait_until(lambda: pair.ops.get("/v1/admin/status").ok()["audit_lag"] == 0)
-        assert [each["id"] for each in pair.audited] == entries
+        received = [each["id"] for each in pair.audited]
+        assert list(dict.fromkeys(received)) == entries
+        return len(received) - len(entries)
+
+    repeats = relayed()  # an earlier handover may have cut a batch short, which is then sent again
+    for _ in range(2):
         pair.hand_over()
+        new_key(floor.ana)
+        assert relayed() == repeats
 
 
 def test_only_the_leader_runs_the_feed_worker(pair, floor):
