@@ -7,8 +7,7 @@ from typing import final
 
 from cornhill.core.accounts import Account
 from cornhill.core.book.working import Working
-from cornhill.core.margin.supervision import watch
-from cornhill.core.restore import restore_record
+from cornhill.core.restore import restore_record, watch_wallets
 from cornhill.core.risk.credit import Line
 from cornhill.core.state import State
 from cornhill.model.codec import identity, is_record
@@ -58,10 +57,7 @@ class Mirror:
         for book in state.books.values():
             book.pegged_to = None
             book.own_best.clear()
-        for wallet in state.clearing.wallets.values():
-            watch(wallet)
-        state.step.touched.clear()
-        state.step.is_stirred = False
+        watch_wallets(state)
 
     def _delete(self, kind: str, key: str) -> None:
         state = self.state
@@ -117,11 +113,7 @@ class Mirror:
         del seat.account.working[order.id]
         seat.account.finished.append(order)
         self._note_oldest(seat.account)
-        if seat.holding is not None:
-            seat.holding.retire(order)
-        if order.terms.shape is not None:
-            self.state.step.shaped_orders -= 1
-            seat.book.pegs.pop(order.id, None)
+        working.dismiss(self.state.step)
 
     def _note_oldest(self, account: Account) -> None:
         if account.finished:

@@ -35,6 +35,11 @@ def restore(state: State, stored: Iterable[Event]) -> None:
     for record in sorted(others, key=_turn):
         restore_record(state, record)
     _restore_orders(state, orders)
+    watch_wallets(state)
+
+
+def watch_wallets(state: State) -> None:
+    """Set every wallet's tripwires. Loading records has left nothing to review."""
     for wallet in state.clearing.wallets.values():
         watch(wallet)
     state.step.touched.clear()

@@ -149,6 +149,11 @@ class Working:
         order.reason = reason
         order.lot_hold = order.lot_credit = order.book_pips = order.shown_lots = 0
         self.seat.account.retire(step, order)
+        self.dismiss(step)
+
+    def dismiss(self, step: Step) -> None:
+        """Undo `admit`, but for the account, which remembers a finished order."""
+        order = self.order
         if self.seat.holding is not None:
             self.seat.holding.retire(order)
         if order.terms.shape is not None:
