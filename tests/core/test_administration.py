@@ -8,8 +8,9 @@ from msgspec.structs import replace
 
 from cornhill.model.codes import Code
 from cornhill.model.commands import CreateKey, Define, OpenAccount, RevokeKey
-from cornhill.model.definition import Asset, ClockKind, Limit, Listing, Scope, Settings
+from cornhill.model.definition import Asset, ClockKind, Limit, Scope, Settings
 from cornhill.model.events import Deleted
+from cornhill.model.listing import Listing
 from cornhill.model.records import AccountOwner, ApiKey, Audit, MarketState, Role, account_id
 from cornhill.model.terms import Phase
 from tests.support.invariants import CheckedEngine

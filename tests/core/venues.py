@@ -3,7 +3,7 @@
 from decimal import Decimal
 
 from cornhill.core.engine import Engine
-from cornhill.model.definition import Listing
+from cornhill.model.listing import Listing
 from cornhill.model.orders import Place
 from tests.support.peer_book import opening, sender
 

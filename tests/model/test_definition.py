@@ -9,7 +9,8 @@ import pytest
 import cornhill
 from cornhill.core import engine
 from cornhill.model.codes import Code
-from cornhill.model.definition import Asset, Limit, Listing, Settings
+from cornhill.model.definition import Asset, Limit, Settings
+from cornhill.model.listing import Listing
 from cornhill.model.records import account_id
 
 GOOD = {

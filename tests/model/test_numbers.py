@@ -8,8 +8,9 @@ from fractions import Fraction
 
 import pytest
 
-from cornhill.model.definition import Asset, Listing
+from cornhill.model.definition import Asset
 from cornhill.model.errors import CornhillError
+from cornhill.model.listing import Listing
 from cornhill.model.market import Market
 from cornhill.model.numbers import Rate, Unit, bounded, plain, product
 

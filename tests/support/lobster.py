@@ -7,7 +7,7 @@ other side. Hidden executions, and rows about orders from before the file begins
 import csv
 from decimal import Decimal
 
-from cornhill.model.definition import Listing
+from cornhill.model.listing import Listing
 from cornhill.model.market import PIPS_PER_TICK
 from cornhill.model.orders import Amend, Cancel, Place
 from cornhill.model.terms import Side, TimeInForce

@@ -21,8 +21,8 @@ from msgspec.structs import asdict
 
 from cornhill.model import commands, margin
 from cornhill.model.contracts import FINE
-from cornhill.model.definition import Listing
 from cornhill.model.events import CLEARING, Deleted, Payment
+from cornhill.model.listing import Listing
 from cornhill.model.sources import Constituent, Index, Method
 from cornhill.model.terms import PostingKind
 from cornhill.model.times import DAY_NS, HOUR_NS, MINUTE_NS, SECOND_NS, to_text

@@ -4,7 +4,7 @@ from decimal import Decimal
 
 from cornhill.model.commands import Define, SetIndexValue, Tick
 from cornhill.model.contracts import ONE
-from cornhill.model.definition import Listing
+from cornhill.model.listing import Listing
 from cornhill.model.sources import Index, Method
 from tests.support.store import Trading
 

@@ -12,8 +12,9 @@ from cornhill.core.engine import Engine
 from cornhill.core.margin.bankruptcy import bankruptcy_pips
 from cornhill.model import commands, margin
 from cornhill.model.contracts import ONE
-from cornhill.model.definition import Asset, Limit, Listing, Scope, Settings
+from cornhill.model.definition import Asset, Limit, Scope, Settings
 from cornhill.model.events import INSURANCE, Payment, Rejected
+from cornhill.model.listing import Listing
 from cornhill.model.orders import Place
 from cornhill.model.records import account_id
 from cornhill.model.shape import Shape

@@ -34,17 +34,9 @@ from msgspec.structs import asdict
 
 from cornhill.model import commands
 from cornhill.model.commanding import amend_command, place_command
-from cornhill.model.definition import (
-    Asset,
-    Connection,
-    Customer,
-    Limit,
-    Listing,
-    Scope,
-    Settings,
-    Trader,
-)
+from cornhill.model.definition import Asset, Connection, Customer, Limit, Scope, Settings, Trader
 from cornhill.model.events import DEBT, FEES, INSURANCE, Deleted, Order, Rejected, Trade, Unchanged
+from cornhill.model.listing import Listing
 from cornhill.model.market import smallest_unit
 from cornhill.model.orders import Amend, Cancel, Place
 from cornhill.model.records import Correction, KillSwitch, OutsideQuote, account_id

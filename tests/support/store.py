@@ -16,8 +16,9 @@ from cornhill.core.engine import Engine
 from cornhill.journal.writer import FileJournal
 from cornhill.model.codec import encode_batch, encode_entry
 from cornhill.model.commands import Define, MoveFunds, OpenAccount, Tick
-from cornhill.model.definition import Asset, Limit, Listing, Scope, Settings
+from cornhill.model.definition import Asset, Limit, Scope, Settings
 from cornhill.model.events import Balance, Order, Rejected, Trade
+from cornhill.model.listing import Listing
 from cornhill.model.orders import Amend, Cancel, Place
 from cornhill.model.records import account_id
 from cornhill.model.terms import Side, TimeInForce

@@ -9,11 +9,12 @@ from cornhill.model.codec import identity
 from cornhill.model.codes import Code
 from cornhill.model.commands import Define
 from cornhill.model.contracts import Specification
-from cornhill.model.definition import Asset, Listing, Settings, Trader
+from cornhill.model.definition import Asset, Settings, Trader
 from cornhill.model.entries import Event
 from cornhill.model.errors import CornhillError
 from cornhill.model.events import Rejected
 from cornhill.model.inputs import require
+from cornhill.model.listing import Listing
 from cornhill.model.market import Market, asset_names
 
 _REMOVABLE = ("limit", "connection", "trader", "customer", "feed", "index")

@@ -14,6 +14,7 @@ from cornhill.model import definition, policies, records, sources
 from cornhill.model.entries import Event
 from cornhill.model.errors import BrokenInvariant
 from cornhill.model.events import FEES
+from cornhill.model.listing import Listing
 from cornhill.model.market import Market, asset_names
 from cornhill.model.reservations import reserved_by
 
@@ -70,7 +71,7 @@ def _index_standing(state: "State", record: Event) -> None:
     """The records that decide who may trade what, and when."""
     participants = state.participants
     match record:
-        case definition.Listing():
+        case Listing():
             base, quote = asset_names(record)
             _list(state, Market(record, state.assets[base], state.assets[quote]))
         case definition.Customer():

@@ -10,11 +10,12 @@ from cornhill.core.state import State
 from cornhill.model import definition, records
 from cornhill.model.entries import Event
 from cornhill.model.events import Balance, Order, Position, Spent, Trade
+from cornhill.model.listing import Listing
 from cornhill.model.margin import MarginTerms
 
 _FIRST: Final[list[type]] = [
     definition.Asset,
-    definition.Listing,
+    Listing,
     definition.Trader,
     records.AccountOwner,
     MarginTerms,

@@ -10,9 +10,9 @@ from typing import final
 
 from cornhill.marketdata.depth import Depth
 from cornhill.model.checksum import checksum
-from cornhill.model.definition import Listing
 from cornhill.model.entries import Event
 from cornhill.model.events import Order, Trade
+from cornhill.model.listing import Listing
 from cornhill.model.market import Market
 from cornhill.model.records import FeedPosition, MarketState
 from cornhill.model.reports import BookReport

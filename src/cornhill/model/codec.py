@@ -26,6 +26,7 @@ from cornhill.model.events import (
     Trade,
     Unchanged,
 )
+from cornhill.model.listing import Listing
 from cornhill.model.message import Message
 from cornhill.model.orders import Amend, Cancel, Place
 
@@ -168,7 +169,7 @@ _LAYOUTS: Final = [
     _Layout(Spent, "spent", _spent_key),
     _Layout(definition.Settings, "settings", _only),
     _Layout(definition.Asset, "asset", attrgetter("name")),
-    _Layout(definition.Listing, "market", attrgetter("symbol")),
+    _Layout(Listing, "market", attrgetter("symbol")),
     _Layout(definition.Limit, "limit", attrgetter("key")),
     _Layout(records.AccountOwner, "account", attrgetter("account")),
     _Layout(records.ApiKey, "key", attrgetter("id")),

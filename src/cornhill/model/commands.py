@@ -8,10 +8,10 @@ from cornhill.model.definition import (
     Customer,
     Definition,
     Limit,
-    Listing,
     Settings,
     Trader,
 )
+from cornhill.model.listing import Listing
 from cornhill.model.margin import MarginCommand
 from cornhill.model.orders import Amend, Cancel, Place
 from cornhill.model.policies import Attribute, PolicyRecord, PolicySet, Relation

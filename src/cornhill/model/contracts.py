@@ -7,7 +7,7 @@ from typing import Final, TypeVar, final
 
 from mypy_extensions import mypyc_attr
 
-from cornhill.model.definition import Listing
+from cornhill.model.listing import Listing
 from cornhill.model.market import PIPS_PER_TICK, Market, whole_units
 from cornhill.model.numbers import Rate, Unit, half_even
 from cornhill.model.times import HOUR_NS, MINUTE_NS, NEVER_NS, to_ns

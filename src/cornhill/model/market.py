@@ -11,8 +11,9 @@ from typing import Final, final, get_args
 
 from mypy_extensions import mypyc_attr
 
-from cornhill.model.definition import MAX_DECIMALS, Asset, Listing, OrderKind
+from cornhill.model.definition import MAX_DECIMALS, Asset
 from cornhill.model.errors import CornhillError
+from cornhill.model.listing import Listing, OrderKind
 from cornhill.model.numbers import Rate, Unit, bounded, plain, product
 from cornhill.model.terms import BookKind, LotPolicy, Side, TimeInForce
 

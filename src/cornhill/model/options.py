@@ -10,9 +10,9 @@ import msgspec
 from msgspec import Meta, Struct, structs
 
 from cornhill.model.codes import Code
-from cornhill.model.definition import Listing, Schedule
 from cornhill.model.events import unknown_symbol
 from cornhill.model.inputs import Input, Name, require
+from cornhill.model.listing import Listing, Schedule
 from cornhill.model.margin import GiveNotice, MarginModel, Notice
 from cornhill.model.market import Market
 from cornhill.model.numbers import bounded, plain

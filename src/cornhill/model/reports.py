@@ -6,7 +6,8 @@ from typing import Generic, TypeVar
 from msgspec import Struct
 
 from cornhill.model.codes import Code
-from cornhill.model.definition import Listing, Scope
+from cornhill.model.definition import Scope
+from cornhill.model.listing import Listing
 from cornhill.model.margin_reports import ContractFigures, MarginReport
 from cornhill.model.terms import OrderType, Peg, Phase, PostingKind, Side, Status, TimeInForce
 

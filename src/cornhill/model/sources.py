@@ -7,8 +7,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
-from cornhill.model.definition import MAX_SPEED, Schedule
+from cornhill.model.definition import MAX_SPEED
 from cornhill.model.inputs import Input, Name, Text, require
+from cornhill.model.listing import Schedule
 
 FILE = "file:"
 

@@ -10,20 +10,10 @@ from typing import Any, TypeVar, get_type_hints
 import msgspec
 
 from cornhill.model.commands import Define
-from cornhill.model.definition import (
-    Asset,
-    Bracket,
-    Connection,
-    Customer,
-    Limit,
-    Listing,
-    Schedule,
-    Settings,
-    TickBand,
-    Trader,
-)
+from cornhill.model.definition import Asset, Connection, Customer, Limit, Settings, Trader
 from cornhill.model.errors import CornhillError
 from cornhill.model.inputs import Input, Name
+from cornhill.model.listing import Bracket, Listing, Schedule, TickBand
 from cornhill.model.sources import Constituent, Feed, Index, Retransmission
 
 Table = TypeVar("Table", bound=Input)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from cornhill.model.definition import Listing
+from cornhill.model.listing import Listing
 from cornhill.model.margin import OptionMark, OptionRisk
 
 

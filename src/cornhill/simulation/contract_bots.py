@@ -11,7 +11,7 @@ from random import Random
 from cornhill.core.margin.contracts import Contract
 from cornhill.model.commands import Define, SetIndexValue
 from cornhill.model.contracts import ONE
-from cornhill.model.definition import Listing
+from cornhill.model.listing import Listing
 from cornhill.model.margin import MarginModel, MarginTerms, SetMarginTerms, Settle
 from cornhill.model.terms import Side, TimeInForce, opposite
 from cornhill.model.times import SECOND_NS, to_datetime

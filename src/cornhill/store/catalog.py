@@ -7,8 +7,9 @@ needs that must be worked out as the journal is read, and never later.
 from typing import cast, final
 
 from cornhill.model.codec import decode_event
-from cornhill.model.definition import Asset, Listing
+from cornhill.model.definition import Asset
 from cornhill.model.entries import Change
+from cornhill.model.listing import Listing
 from cornhill.model.market import Market, asset_names
 
 

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, get_args
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from cornhill.model.commands import Define
-from cornhill.model.definition import Schedule, Weekday
 from cornhill.model.errors import CornhillError
+from cornhill.model.listing import Schedule, Weekday
 from cornhill.model.terms import Session
 from cornhill.model.times import MINUTE_NS, SECOND_NS, to_datetime
 

@@ -9,7 +9,8 @@ import msgspec
 
 from cornhill.model import commands
 from cornhill.model.contracts import ONE
-from cornhill.model.definition import Limit, Listing
+from cornhill.model.definition import Limit
+from cornhill.model.listing import Listing
 from cornhill.model.margin import (
     MarginModel,
     MarginTerms,

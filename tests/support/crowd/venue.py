@@ -12,12 +12,11 @@ from cornhill.model.definition import (
     Connection,
     Customer,
     Limit,
-    Listing,
-    Schedule,
     Scope,
     Settings,
     Trader,
 )
+from cornhill.model.listing import Listing, Schedule
 from cornhill.model.records import account_id
 from cornhill.model.terms import BookKind
 

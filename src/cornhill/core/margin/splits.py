@@ -10,10 +10,10 @@ from cornhill.core.phases import orders_of
 from cornhill.core.state import State
 from cornhill.model.codes import Code
 from cornhill.model.contracts import FINE, ONE, Specification
-from cornhill.model.definition import Listing
 from cornhill.model.errors import CornhillError
 from cornhill.model.events import Rejected
 from cornhill.model.inputs import require
+from cornhill.model.listing import Listing
 from cornhill.model.margin import ApplySplit, OptionMark
 from cornhill.model.market import PIPS_PER_TICK, Market, asset_names
 from cornhill.model.numbers import half_even

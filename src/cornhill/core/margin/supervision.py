@@ -8,7 +8,7 @@ from heapq import heappop, heappush
 from cornhill.core.margin import calls, insurance, liquidation, marks, positions
 from cornhill.core.margin.wallets import Holding, Wallet
 from cornhill.core.state import State
-from cornhill.model.definition import MAX_BRACKETS
+from cornhill.model.listing import MAX_BRACKETS
 from cornhill.model.margin import CallState, Pulse
 from cornhill.model.market import PIPS_PER_TICK
 from cornhill.model.numbers import product

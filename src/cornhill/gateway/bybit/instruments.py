@@ -11,8 +11,8 @@ from decimal import Decimal
 from typing import Final, Literal
 
 from cornhill.model.codes import Code
-from cornhill.model.definition import Bracket, Listing
 from cornhill.model.entries import Event
+from cornhill.model.listing import Bracket, Listing
 from cornhill.model.market import Market
 from cornhill.model.numbers import Unit, bounded, plain
 from cornhill.model.refusals import refusal

@@ -19,8 +19,8 @@ from cornhill.gateway.messages import Document, reader
 from cornhill.gateway.websocket import market, private
 from cornhill.gateway.websocket.sockets import Outbox, Socket
 from cornhill.model.codes import Code
-from cornhill.model.definition import Listing
 from cornhill.model.entries import Event
+from cornhill.model.listing import Listing
 from cornhill.model.policies import Action
 from cornhill.model.records import Audit
 from cornhill.model.refusals import Refusal, refusal

@@ -18,7 +18,7 @@ from cornhill.gateway.bybit.rows import MILLISECOND_NS, Row, level_rows, side_wo
 from cornhill.gateway.bybit.tickers import Tickers
 from cornhill.gateway.websocket.sockets import Audience, Socket
 from cornhill.model.codes import Code
-from cornhill.model.definition import Listing
+from cornhill.model.listing import Listing
 from cornhill.model.refusals import Refusal, refusal
 from cornhill.model.reports import PriceLevel
 from cornhill.model.streams import BookMessage, TradeMessage

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import UTC
 
 from cornhill.access.policies import Rights
-from cornhill.model.definition import Listing
+from cornhill.model.listing import Listing
 from cornhill.model.market import Market
 from cornhill.model.numbers import plain
 from cornhill.model.policies import Action

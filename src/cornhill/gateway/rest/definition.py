@@ -7,8 +7,9 @@ from cornhill.gateway.rest.routing import Call, Fields, Routes
 from cornhill.model.codec import identity
 from cornhill.model.codes import Code
 from cornhill.model.commands import Define
-from cornhill.model.definition import Asset, Connection, Customer, Limit, Listing, Settings, Trader
+from cornhill.model.definition import Asset, Connection, Customer, Limit, Settings, Trader
 from cornhill.model.differences import differences
+from cornhill.model.listing import Listing
 from cornhill.model.policies import Action
 from cornhill.model.refusals import refusal
 from cornhill.model.reports import MarketReport

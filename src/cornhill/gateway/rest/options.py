@@ -9,7 +9,7 @@ from cornhill.gateway.messages import encode
 from cornhill.gateway.rest.routing import Call, Items, PagingByName, Routes
 from cornhill.model.codes import Code
 from cornhill.model.commands import Define
-from cornhill.model.definition import Listing
+from cornhill.model.listing import Listing
 from cornhill.model.options import (
     ChainRequest,
     GreeksReport,
