@@ -17,6 +17,8 @@ SUBJECTS = (
     "websocket",
     "policies",
     "latency",
+    "subscribers",
+    "tail",
     "restart",
     "startup",
     "fix",
@@ -37,6 +39,8 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(SUBJECTS))
     parser.add_argument("--quick", action="store_true", help="tiny sizes, to check the answers")
+    parser.add_argument("--rounds", type=int, metavar="N", help="at most so many, at real sizes")
+    parser.add_argument("--seed", type=int, default=2027, metavar="N")
     options = parser.parse_args()
     for name in options.names:
         if name not in SUBJECTS:
@@ -45,7 +49,7 @@ def main():
     rows = []
     try:
         for name in options.names or SUBJECTS:
-            for row in _measure(name, options.quick):
+            for row in _measure(name, options):
                 print(f"Measured: {row.work}", file=sys.stderr)
                 rows.append(row)
     except WrongAnswer as error:
@@ -56,7 +60,7 @@ def main():
             print("This was a quick run, far below the stated sizes: its figures mean nothing.")
 
 
-def _measure(name, is_quick):
+def _measure(name, options):
     try:
         subject = importlib.import_module(f"benchmarks.{name}")
     except ModuleNotFoundError as error:
@@ -66,7 +70,7 @@ def _measure(name, is_quick):
     scratch = ROOT / "build"
     scratch.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="bench-", dir=scratch) as folder:
-        yield from subject.measure(Run(Path(folder), is_quick))
+        yield from subject.measure(Run(Path(folder), options.quick, options.seed, options.rounds))
 
 
 if __name__ == "__main__":

@@ -3,14 +3,15 @@
 import json
 import random
 
+from benchmarks.support.run import TUNING_SEED
 from benchmarks.support.venue import MIDDLE_TICKS, STEP, TICK
 
 DEPTH_TICKS = 90
 
 
-def orders(traders, count, crossing=0.25):
+def orders(traders, count, seed=TUNING_SEED, crossing=0.25):
     """Yields (trader's number, fields). The traders take turns; even ones buy and odd ones sell."""
-    chance = random.Random(1)
+    chance = random.Random(seed)
     for number in range(count):
         trader = number % traders
         side, sign = ("sell", 1) if trader % 2 else ("buy", -1)

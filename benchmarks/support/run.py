@@ -9,11 +9,18 @@ from typing import NamedTuple
 ROOT = Path(__file__).parents[2]
 PATIENCE_SECONDS = 120
 """The longest wait for any one thing."""
+TUNING_SEED = 1
+"""Profile and tune with this one, so that the default stays a fair test."""
 
 
 class Run(NamedTuple):
     folder: Path
     is_quick: bool
+    seed: int
+    most_rounds: int | None
+
+    def rounds(self, usual):
+        return range(1 if self.is_quick else min(usual, self.most_rounds or usual))
 
     def sized(self, full, quick):
         return quick if self.is_quick else full

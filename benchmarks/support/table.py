@@ -46,7 +46,7 @@ def figure(values, unit):
 
 
 def percentile_ms(seconds, percent):
-    return 1000 * sorted(seconds)[len(seconds) * percent // 100]
+    return 1000 * sorted(seconds)[min(int(len(seconds) * percent / 100), len(seconds) - 1)]
 
 
 def render(rows):

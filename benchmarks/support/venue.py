@@ -45,9 +45,9 @@ def definition(symbols=(SYMBOL,)):
 
 
 @contextmanager
-def serving(folder):
+def serving(folder, venue=None, **options):
     folder.mkdir(exist_ok=True)
-    server = Server(folder, definition())
+    server = Server(folder, venue or definition(), **options)
     try:
         yield server.start()
         server.stop()
@@ -67,8 +67,12 @@ def clear_book(server):
     return book["bids"], book["asks"]
 
 
+def status(ops):
+    return ops.get("/v1/admin/status").ok()
+
+
 def store_lag(ops):
-    return ops.get("/v1/admin/status").ok()["store_lag"]
+    return status(ops)["store_lag"]
 
 
 def wait_for_store(ops):

@@ -14,7 +14,7 @@ from collections import deque
 from contextlib import ExitStack, closing, contextmanager
 
 from benchmarks.support.orders import encode, orders
-from benchmarks.support.run import PATIENCE_SECONDS, WrongAnswer, require
+from benchmarks.support.run import PATIENCE_SECONDS, WrongAnswer, frozen_heap, require
 from benchmarks.support.venue import SYMBOL
 
 DISTINCT_ORDERS = 20_000
@@ -27,7 +27,7 @@ def connected(traders, query="", **flow):
     """A socket for each trader, with an endless supply of orders."""
     frames = [[] for _ in traders]
     for trader, fields in orders(len(traders), DISTINCT_ORDERS, **flow):
-        frames[trader].append(_frame(encode({"id": 0, "op": "place", "symbol": SYMBOL, **fields})))
+        frames[trader].append(frame({"id": 0, "op": "place", "symbol": SYMBOL, **fields}))
     with ExitStack() as stack:
         yield [
             stack.enter_context(closing(_Socket(trader, query, own)))
@@ -50,32 +50,60 @@ def closed_loop(sockets, count, in_flight):
     require(unanswered == 0, "there were more answers than orders")
 
 
-def open_loop(sockets, count, rate):
-    """Send on schedule, whatever comes back. Returns each order's seconds from when it was due."""
-    due = {each: deque() for each in sockets}
-    latencies, sent, began = [], 0, time.perf_counter()
-    deadline = began + count / rate + PATIENCE_SECONDS
-    while len(latencies) < count:
-        now = time.perf_counter()
-        require(now < deadline, f"only {len(latencies)} of {count} orders were answered")
-        while sent < count and (due_at := began + sent / rate) <= now:
-            each = sockets[sent % len(sockets)]
-            due[each].append(due_at)
-            sent += each.send(1)
-        wake_at = began + sent / rate if sent < count else deadline
-        ready = _receive(sockets, max(wake_at - time.perf_counter(), 0))
-        now = time.perf_counter()
-        for each, answers in ready:
-            latencies += [now - due[each].popleft() for _ in range(answers)]
+class Latencies(list):
+    """Each order's seconds from when it was due until its answer was read."""
+
+    def __init__(self):
+        self.lateness = []
+        """How much of that had passed before it was sent, which is not the server's doing."""
+
+
+def open_loop(sockets, count, rate, is_over=lambda: True):
+    """Send `count` orders on schedule, whatever comes back, and then more until `is_over()`."""
+    due, latencies = {each: deque() for each in sockets}, Latencies()
+    with frozen_heap():
+        sent, began = 0, time.perf_counter()
+        while len(latencies) < count:
+            while sent < count and (due_at := began + sent / rate) <= (now := time.perf_counter()):
+                each = sockets[sent % len(sockets)]
+                due[each].append(due_at)
+                latencies.lateness.append(now - due_at)
+                sent += each.send(1)
+                count += sent == count and not is_over()
+            wait = began + sent / rate - time.perf_counter()
+            require(wait > -PATIENCE_SECONDS, "the answers stopped")
+            for each, answers in _receive(sockets, max(wait, 0) if sent < count else 1):
+                now = time.perf_counter()
+                latencies += [now - due[each].popleft() for _ in range(answers)]
     return latencies
+
+
+def open_socket(port, path, token=None):
+    """A plain socket, just after the WebSocket's handshake."""
+    connection = socket.create_connection(("127.0.0.1", port), PATIENCE_SECONDS)
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    lines = [
+        f"GET {path} HTTP/1.1",
+        "Host: 127.0.0.1",
+        *([f"Authorization: Bearer {token}"] if token else []),
+        "Connection: Upgrade",
+        "Upgrade: websocket",
+        "Sec-WebSocket-Version: 13",
+        f"Sec-WebSocket-Key: {base64.b64encode(os.urandom(16)).decode()}",
+    ]
+    connection.sendall("\r\n".join([*lines, "", ""]).encode())
+    answer = connection.recv(4096)
+    require(answer.startswith(b"HTTP/1.1 101"), f"the WebSocket was refused: {answer}")
+    return connection
 
 
 def _receive(sockets, seconds):
     return [(each, each.receive()) for each in select.select(sockets, [], [], seconds)[0]]
 
 
-def _frame(payload):
+def frame(message):
     """A client's text frame (RFC 6455, 5.2)."""
+    payload = encode(message)
     size, mask = len(payload), os.urandom(4)
     length = bytes([0x80 | size]) if size < 126 else b"\xfe" + size.to_bytes(2)
     masked = int.from_bytes(payload) ^ int.from_bytes((mask * size)[:size])
@@ -86,20 +114,8 @@ class _Socket:
     def __init__(self, trader, query, frames):
         self._frames = itertools.cycle(frames)
         self._tail = b""  # too short to hold a whole answer's mark, but it may hold the start
-        self._socket = socket.create_connection(("127.0.0.1", trader.server.port), PATIENCE_SECONDS)
-        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+        self._socket = open_socket(trader.server.port, f"/v1/ws/private{query}", trader.token)
         self.fileno, self.close = self._socket.fileno, self._socket.close
-        self._socket.sendall(
-            f"GET /v1/ws/private{query} HTTP/1.1\r\n"
-            "Host: 127.0.0.1\r\n"
-            f"Authorization: Bearer {trader.token}\r\n"
-            "Connection: Upgrade\r\n"
-            "Upgrade: websocket\r\n"
-            "Sec-WebSocket-Version: 13\r\n"
-            f"Sec-WebSocket-Key: {base64.b64encode(os.urandom(16)).decode()}\r\n\r\n".encode()
-        )
-        answer = self._socket.recv(4096)
-        require(answer.startswith(b"HTTP/1.1 101"), f"the WebSocket was refused: {answer}")
 
     def send(self, count):
         if count:
