@@ -14,6 +14,7 @@ from cornhill.access import links
 from tests.console.tabs import link
 from tests.support.server import Client
 from tests.support.server import cornhill as command
+from tests.support.sockets import private_socket
 
 SCRIPTS = sorted(Path(cornhill.console.__file__).parent.rglob("*.js"))
 
@@ -74,6 +75,20 @@ def test_a_link_from_the_command_line_works_once_even_across_a_crash(serve):
     assert not any(address.rpartition(".")[2].encode() in each for each in written)
     server.kill()
     assert "has been used" in spend(server.start(), address).body["detail"]
+
+
+def test_signing_out_revokes_one_session_and_its_sockets_even_across_a_crash(serve):
+    server = serve()
+    ended, other = (
+        Client(server, spend(server, link(server, "ana")).ok()["access_token"]) for _ in range(2)
+    )
+    socket = private_socket(ended)
+    ended.post("/v1/session/end").ok()
+    assert socket.rest()[1].code == 1008
+    assert server.trader("ana").post("/v1/session/end").refusal == (403, "Forbidden")
+    server.kill()
+    server.start()
+    assert [each.get("/v1/account").status for each in (ended, other)] == [401, 200]
 
 
 def test_a_link_lapses(server, monkeypatch):

@@ -12,7 +12,7 @@ from cornhill.access.rates import Guard, RateGuards
 from cornhill.access.tokens import Claims, Issuer
 from cornhill.model.codes import Code
 from cornhill.model.definition import Limit, Scope
-from cornhill.model.records import ApiKey, Role, account_id
+from cornhill.model.records import ApiKey, Role, SignIn, account_id
 from cornhill.model.refusals import refusal
 
 CACHED_CALLERS = 65_536
@@ -28,6 +28,7 @@ class Caller:
     connection: str
     rights: Rights
     key_id: str | None
+    link_id: str | None
     expires_at: int
     certificate: str | None
     """The thumbprint of the client certificate that the token is bound to."""
@@ -40,13 +41,15 @@ class Callers:
         self,
         issuer: Issuer,
         keys: Mapping[str, ApiKey],
+        records: Mapping[tuple[str, str], object],
         customer_of: Callable[[str], str],
         policies: Policies,
     ) -> None:
-        """`keys` is the venue's own table of the keys in force."""
+        """`keys` and `records` are the venue's own tables."""
         self.verify_outside: Callable[[str], Claims | None] = lambda _: None
         self._issuer = issuer
         self._keys = keys
+        self._records = records
         self._customer_of = customer_of
         self._policies = policies
         self._guards = RateGuards()
@@ -63,6 +66,8 @@ class Callers:
             raise refusal(Code.UNAUTHENTICATED, "the token has expired: get a new one")
         if caller.key_id is not None:
             self._key(caller.key_id)
+        elif (id := caller.link_id) and self._records.get(("sign_in", id)) == SignIn(id, True):
+            raise refusal(Code.UNAUTHENTICATED, "the token has been signed out: sign in again")
         return caller
 
     def set_limits(self, limits: Iterable[Limit]) -> None:
@@ -99,6 +104,7 @@ class Callers:
             connection=connection,
             rights=Rights(self._policies, principal),
             key_id=claims.client_id,
+            link_id=claims.sid,
             expires_at=claims.exp,
             certificate=claims.cnf.certificate if claims.cnf else None,
             orders=self._guards.guard("orders", ids, is_bot),

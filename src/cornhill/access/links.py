@@ -10,24 +10,15 @@ from collections.abc import Iterable
 
 import jwt
 import msgspec
-from msgspec import Struct
 
 from cornhill.access.keyring import Keyring
-from cornhill.access.tokens import ALGORITHM, checked_subject
+from cornhill.access.tokens import ALGORITHM, Link, checked_subject
 from cornhill.model.codes import Code
 from cornhill.model.records import Role
 from cornhill.model.refusals import refusal
 
 AUDIENCE = "link"
 LINK_SECONDS = 900
-
-
-class Link(Struct, frozen=True):
-    jti: str
-    sub: str
-    roles: list[Role]
-    seconds: int
-    """How long the session that it opens will last."""
 
 
 def new_link(keyring: Keyring, url: str, subject: str, roles: Iterable[Role], seconds: int) -> str:

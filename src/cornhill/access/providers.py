@@ -39,6 +39,7 @@ class Discovery(Struct):
     jwks_uri: str
     authorization_endpoint: str = ""
     token_endpoint: str = ""
+    revocation_endpoint: str = ""
 
 
 class KeySet(Struct):
@@ -107,11 +108,15 @@ async def _get(session: aiohttp.ClientSession, url: str, cls: type[Document]) ->
     async with session.get(url, allow_redirects=False) as response:
         if response.status != 200:
             raise CornhillError(f"{url} answered {response.status}")
-        try:
-            await response.content.readexactly(MAX_DOCUMENT_BYTES + 1)
-        except asyncio.IncompleteReadError as whole:
-            return msgspec.json.decode(whole.partial, type=cls)
-        raise CornhillError(f"{url} answered with over {MAX_DOCUMENT_BYTES} bytes")
+        return msgspec.json.decode(await read_document(response), type=cls)
+
+
+async def read_document(response: aiohttp.ClientResponse) -> bytes:
+    try:
+        await response.content.readexactly(MAX_DOCUMENT_BYTES + 1)
+    except asyncio.IncompleteReadError as whole:
+        return whole.partial
+    raise aiohttp.ClientError(f"{response.url} answered with over {MAX_DOCUMENT_BYTES} bytes")
 
 
 def _signing_keys(published: KeySet) -> dict[str | None, jwt.PyJWK]:

@@ -37,6 +37,18 @@ class Claims(Struct, frozen=True):
     recovery: bool = False
     """Its bearer holds the master key, and may repair the policies."""
     cnf: Confirmation | None = None
+    sid: str | None = None
+    """The sign-in link that it was given for."""
+
+
+class Link(Struct, frozen=True):
+    """The claims of a sign-in link."""
+
+    jti: str
+    sub: str
+    roles: list[Role]
+    seconds: int
+    """How long the session that it opens will last."""
 
 
 class Issuer:
@@ -54,6 +66,9 @@ class Issuer:
         """A key's trader may be an outside subject."""
         names = {"sub": key.trader, "client_id": key.id}
         return self._sign(names, key.roles, KEY_TOKEN_SECONDS, certificate)
+
+    def issue_for_link(self, link: Link, certificate: str | None) -> str:
+        return self._sign({"sub": link.sub, "sid": link.jti}, link.roles, link.seconds, certificate)
 
     def issue_for_recovery(self, subject: str, certificate: str | None = None) -> str:
         names = {"sub": checked_subject(subject), "recovery": True}

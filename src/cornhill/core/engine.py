@@ -90,6 +90,8 @@ def _dispatch(state: State, command: Command) -> Rejected | None:
             return members.revoke_key(state, command)
         case commands.SpendLink():
             return members.spend_link(state, command)
+        case commands.SignOut():
+            return members.sign_out(state, command)
         case commands.Define():
             return configuration.define(state, command)
         case commands.PutPolicy():

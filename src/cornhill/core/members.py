@@ -1,8 +1,8 @@
-"""Opening accounts, creating and revoking their API keys, and spending sign-in links."""
+"""Opening accounts, creating and revoking their API keys, and signing in and out by link."""
 
 from cornhill.core.state import State
 from cornhill.model.codes import Code
-from cornhill.model.commands import CreateKey, OpenAccount, RevokeKey, SpendLink
+from cornhill.model.commands import CreateKey, OpenAccount, RevokeKey, SignOut, SpendLink
 from cornhill.model.definition import Scope
 from cornhill.model.events import Rejected
 from cornhill.model.records import (
@@ -33,6 +33,13 @@ def spend_link(state: State, command: SpendLink) -> Rejected | None:
     if ("sign_in", command.id) in state.records:
         return Rejected(Code.UNAUTHENTICATED, "the link has been used: make a new one")
     state.put(SignIn(command.id), command.actor)
+    return None
+
+
+def sign_out(state: State, command: SignOut) -> Rejected | None:
+    if ("sign_in", command.id) not in state.records:
+        return Rejected(Code.NOT_FOUND, f"no link {command.id} has opened a session")
+    state.put(SignIn(command.id, has_ended=True), command.actor)
     return None
 
 

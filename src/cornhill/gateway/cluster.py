@@ -23,7 +23,12 @@ if TYPE_CHECKING:
 
 HANDOVER_PATH = "/v1/admin/handover"
 _ABOUT_THE_NODE = ("/v1/health", "/openapi.json", "/metrics", "/v1/admin/status")
-_PUBLIC_BUT_THE_LEADERS = ("/v1/quotes", "/v1/indices/{name}/chain", "/v1/session/link")
+_PUBLIC_BUT_THE_LEADERS = (
+    "/v1/quotes",
+    "/v1/indices/{name}/chain",
+    "/v1/session/link",
+    "/v1/session/end",
+)
 """They show what is never journalled, or run a command."""
 
 log = structlog.get_logger()

@@ -129,6 +129,7 @@ _LAYOUTS: Final = [
     _Layout(commands.CreateKey, "create_key"),
     _Layout(commands.RevokeKey, "revoke_key"),
     _Layout(commands.SpendLink, "spend_link"),
+    _Layout(commands.SignOut, "sign_out"),
     _Layout(commands.Define, "define"),
     _Layout(commands.MoveFunds, "move_funds"),
     _Layout(commands.EndSession, "end_session"),

@@ -73,6 +73,13 @@ class SpendLink(Struct, frozen=True):
     id: str
 
 
+class SignOut(Struct, frozen=True):
+    """Ends the session that the link with this id opened."""
+
+    actor: str
+    id: str
+
+
 class Define(Struct, frozen=True):
     """Adds or changes any part of the venue's definition: all of it, or none."""
 
@@ -210,6 +217,7 @@ Command = (
     | CreateKey
     | RevokeKey
     | SpendLink
+    | SignOut
     | Define
     | PutPolicy
     | RemovePolicy

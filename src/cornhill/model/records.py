@@ -72,9 +72,10 @@ KillScope = Literal["account", "connection", "trader", "customer", "venue"]
 
 
 class SignIn(Struct, frozen=True):
-    """A sign-in link that has been used. Kept to refuse it."""
+    """A sign-in link that has been used. Kept to refuse it, and its token once that has ended."""
 
     id: str
+    has_ended: bool = False
 
 
 class KillSwitch(Struct, frozen=True):

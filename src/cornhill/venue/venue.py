@@ -137,7 +137,11 @@ class Venue:
         self.issuer = Issuer(keyring)
         self.policies = Policies(self.name, self.state.policies, self.markets, self._record)
         self.callers = Callers(
-            self.issuer, self.state.keys, self.state.participants.customer_of, self.policies
+            self.issuer,
+            self.state.keys,
+            self.state.records,
+            self.state.participants.customer_of,
+            self.policies,
         )
         self._resized_at = 0
         self._reloaded_at = 0

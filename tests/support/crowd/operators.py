@@ -177,6 +177,7 @@ class Operators(Choices):
         key = ApiKey(id, "nonce", trader, "main", (Role.TRADER,), self.any(None, other))
         self.soon(commands.RevokeKey("ops", id), 400)
         self.soon(commands.SpendLink(trader, other), 400)
+        self.soon(commands.SignOut(trader, id), 400)
         yield commands.CreateKey(trader, key)
 
     def change_policy(self):

@@ -73,7 +73,12 @@ def revoke_key(world, command):
 
 def spend_link(world, command):
     refuse_if(command.id in world.links, Code.UNAUTHENTICATED)
-    world.links.add(command.id)
+    world.links[command.id] = False
+
+
+def sign_out(world, command):
+    refuse_if(command.id not in world.links, Code.NOT_FOUND)
+    world.links[command.id] = True
 
 
 def put_policy(world, command):

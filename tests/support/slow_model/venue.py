@@ -24,6 +24,7 @@ HANDLERS = {
     commands.CreateKey: operators.create_key,
     commands.RevokeKey: operators.revoke_key,
     commands.SpendLink: operators.spend_link,
+    commands.SignOut: operators.sign_out,
     commands.Define: operators.define,
     commands.PutPolicy: operators.put_policy,
     commands.RemovePolicy: operators.remove_policy,
@@ -102,7 +103,7 @@ class SlowVenue:
         ):
             yield from table.values()
         yield from world.switches
-        yield from map(records.SignIn, world.links)
+        yield from (records.SignIn(*link) for link in world.links.items())
         if world.settings:
             yield from (world.settings, records.Day(world.day_ends_ns))
         if world.phase:

@@ -120,7 +120,7 @@ class World:
         self.customers, self.traders, self.connections = {}, {}, {}
         self.owners, self.keys, self.transfers, self.corrections = {}, {}, {}, {}
         self.states, self.quotes, self.dead_men, self.policies = {}, {}, {}, {}
-        self.links = set()
+        self.links = {}
         self.switches = set()
         self.cash = defaultdict(Fraction)  # by account and asset
         self.on_credit = defaultdict(Fraction)  # likewise
