@@ -13,7 +13,7 @@ from cornhill.model.commands import (
     SetPreviousDays,
 )
 from cornhill.model.events import Rejected, unknown_symbol
-from cornhill.model.records import IndexValue
+from cornhill.model.records import Divisor, IndexValue
 from cornhill.model.sources import Method
 
 
@@ -52,15 +52,18 @@ def set_index_value(state: State, command: SetIndexValue) -> Rejected | None:
     index = state.indices.get(name)
     if index is None:
         return Rejected(Code.WRONG_SETTING, f"there is no index {name}")
-    if (index.method is Method.MANUAL) == (command.actor is None):
+    is_manual, until_ns = index.method is Method.MANUAL, command.valid_until_ns
+    divisor = state.records.get(("divisor", name))
+    awaits_rebalance = isinstance(divisor, Divisor) and divisor.constituents != index.constituents
+    if awaits_rebalance and command.actor is not None:
+        until_ns = time_ns  # never in force itself: it is the level that the rebalance keeps
+    elif is_manual == (command.actor is None):
         return Rejected(Code.WRONG_SETTING, f"only a manual index is set by hand: {name} is not")
     if command.value <= 0:
         return Rejected(Code.WRONG_PRICE, "an index's value must be positive")
     if command.divisor is not None:
         state.put(command.divisor, "rebalance")
-    take_index(
-        state, IndexValue(name, command.value, time_ns, command.valid_until_ns), command.actor
-    )
+    take_index(state, IndexValue(name, command.value, time_ns, until_ns), command.actor)
     return None
 
 
