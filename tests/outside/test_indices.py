@@ -58,12 +58,26 @@ def test_volume_counts_times_its_weight_for_as_long_as_the_window():
     assert step(calculation, 4, a="100", b="101") == "100.75"  # no volume: the weights alone
 
 
-def test_a_time_weighted_index_averages_the_seconds_of_its_window_that_had_a_level():
-    calculation = Calculation(index("time_weighted", {"a": 1, "b": 3}, window_seconds=3))
-    assert step(calculation, 1, a="100", b="102") == "101.5"
-    assert step(calculation, 2, a="110", b="110") == "105.75"
-    assert step(calculation, 3) is None
-    assert step(calculation, 4, a="120", b="120") == "115"
+@pytest.mark.parametrize(
+    ("spots", "levels"),
+    [
+        ("1 2 3 6 9", "- - - 3 5"),
+        ("1 1 1 1 - 4 7 10", "- - - 1 - 2 4 7"),
+        ("1 1 1 1 - - 4 7 10", "- - - 1 - - - - 7"),
+        ("1 1 1 1 - - - - 4 4 4 8", "- - - 1 - - - - - - - 5"),
+    ],
+)
+def test_a_time_weighted_index_needs_a_whole_window_with_a_level_in_most_seconds(spots, levels):
+    calculation = Calculation(index("time_weighted", {"a": 1}, window_seconds=4))
+    prices = spots.replace("-", "0").split()
+    assert [step(calculation, n, a=a) or "-" for n, a in enumerate(prices)] == levels.split()
+
+
+def test_a_time_weighted_index_is_silent_until_a_longer_window_has_filled():
+    calculation = Calculation(index("time_weighted", {"a": 1, "b": 3}, window_seconds=2))
+    assert [step(calculation, n, a="100", b="102") for n in range(3)] == [None, "101.5", "101.5"]
+    calculation.index = index("time_weighted", {"a": 1, "b": 3}, window_seconds=4)
+    assert [step(calculation, n, a="110", b="110") for n in (3, 4)] == [None, "105.75"]
 
 
 @pytest.mark.parametrize("method", COMPUTED)
@@ -74,7 +88,8 @@ def test_a_rebalance_never_moves_the_level(method, restarts):
 
     def draw():
         names = dice.sample(sorted(prices), dice.randint(1, 8))
-        return index(method, {name: dice.randint(1, 999) for name in names}, basket=True)
+        weights = {name: dice.randint(1, 999) for name in names}
+        return index(method, weights, basket=True, window_seconds=1)
 
     calculation = Calculation(draw())
     level, divisors = step(calculation, 0, **prices), set()
@@ -101,11 +116,14 @@ def test_a_rebalance_keeps_the_move_that_came_with_it_and_only_it_changes_the_di
 
 @pytest.mark.parametrize(
     ("symbol", "silence", "level"),
-    [("X", RECENT_SECONDS, "100"), ("X", RECENT_SECONDS + 1, "120"), ("Y", 1000, "100")],
+    [
+        ("X", RECENT_SECONDS, 100 * ONE),
+        ("Y", RECENT_SECONDS, 100 * ONE),
+        ("X", RECENT_SECONDS + 1, 120 * ONE),
+        ("Y", RECENT_SECONDS + 1, None),
+    ],
 )
-def test_a_new_source_of_the_same_instrument_does_not_hide_a_move_during_a_long_silence(
-    symbol, silence, level
-):
+def test_a_rebalance_does_not_hide_a_move_during_a_long_silence(symbol, silence, level):
     def of(symbol, venue):
         parts = (Constituent(symbol=symbol, venue=venue),)
         return Index(name="I", method=Method.MEDIAN, constituents=parts)
@@ -120,7 +138,14 @@ def test_a_new_source_of_the_same_instrument_does_not_hide_a_move_during_a_long_
     running.index = of(symbol, "NEW")
     restarted = Calculation(running.index, running.divisor, 100 * ONE, silence)
     for calculation in running, restarted:
-        assert to_text(calculation.step(silence * SECOND_NS, only("NEW", 120))) == level
+        assert calculation.step(silence * SECOND_NS, only("NEW", 120)) == level
+
+
+def test_a_rebalance_that_waits_is_made_once_the_old_constituents_can_be_priced():
+    divisor = Calculation(index("median", {"a": 1})).divisor
+    calculation = Calculation(index("median", {"b": 1}), divisor, 100 * ONE, RECENT_SECONDS + 1)
+    assert step(calculation, 1, b="50") is None
+    assert step(calculation, 2, a="125", b="50") == "125"
 
 
 def test_an_index_that_never_had_a_level_keeps_its_first_divisor():

@@ -216,6 +216,29 @@ def test_a_rebalance_keeps_the_level_across_a_restart(serve, outside):
     assert eventually(lambda: level(server)) == "200"
 
 
+def test_a_rebalance_after_a_long_silence_waits_for_an_operators_level(serve, outside):
+    server = serve(FED.replace('name = "test"', 'name = "test"\nclock = "manual"'))
+    ops, a, path = server.ops, outside("AAAA", "99", "101"), "/v1/admin/indices/BTC"
+    ops.post("/v1/admin/feeds", a.feed()).ok()
+    ops.post("/v1/admin/indices", median("AAAA")).ok()
+    eventually(lambda: level(server))
+    assert ops.post(f"{path}/value", {"value": "125"}).refusal == (422, "WrongSetting")
+    ops.delete("/v1/admin/feeds/aaaa").ok()
+    ops.post("/v1/admin/clock", {"to": "2100-01-01T00:00:00Z"}).ok()
+    server.kill()
+    server.start()
+
+    ops = server.ops
+    ops.put("/v1/admin/indices", median() | {"constituents": [{"symbol": "ETH-USD"}]}).ok()
+    ops.post("/v1/admin/feeds", a.feed(symbols={"XBT": "ETH-USD"})).ok()
+    eventually(lambda: server.public.get("/v1/quotes/ETH-USD").ok()["bid"])
+    assert ops.get(path).ok()["awaits_rebalance"]
+    ops.post(f"{path}/value", {"value": "125"}).ok()
+    assert eventually(lambda: level(server)) == "125"
+    report = ops.get(path).ok()
+    assert (report["current_divisor"], report["awaits_rebalance"]) == ("0.8", False)
+
+
 def test_a_secret_reaches_its_venue_and_nothing_else(serve, outside, monkeypatch):
     monkeypatch.setenv("CORNHILL_FEED_A", "hunter2")
     server, a = serve(FED), outside("AAAA", "100", "101")

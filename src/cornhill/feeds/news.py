@@ -38,6 +38,13 @@ class Clear(Struct, tag=True):
     side: Sides
 
 
+class Restate(Struct, tag=True):
+    """An operator gives the level from which this index's rebalance carries on."""
+
+    index: str
+    level: int
+
+
 class Mark(Struct, tag=True):
     """It comes back as news, behind everything that the worker had to tell when it arrived."""
 
@@ -75,5 +82,5 @@ class Summarised(Struct, tag=True):
     lot_policy: str | None
 
 
-Order = Setup | Clear | Mark | Poll
+Order = Setup | Clear | Restate | Mark | Poll
 News = Quoted | FeedHealth | Computed | Summarised | Mark

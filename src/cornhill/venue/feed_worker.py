@@ -12,7 +12,7 @@ import msgspec
 import uvloop
 
 from cornhill.feeds.allowance import Allowance
-from cornhill.feeds.news import Clear, Mark, Order, Poll, Setup
+from cornhill.feeds.news import Clear, Mark, Order, Poll, Restate, Setup
 from cornhill.feeds.worker.board import Board
 from cornhill.feeds.worker.hub import Hub
 from cornhill.venue.workers import Inbox, work
@@ -51,6 +51,8 @@ async def _obey(
                 hub.set_up(setup)
             case Clear() as clear:
                 board.clear(clear)
+            case Restate() as restate:
+                hub.restate(restate)
             case Mark(number):
                 board.tell(number, partial(Mark, number))
 

@@ -25,6 +25,7 @@ from cornhill.feeds.news import (
     Plan,
     Poll,
     Quoted,
+    Restate,
     Setup,
     Summarised,
 )
@@ -117,7 +118,7 @@ class Feeds:
         unheard = FeedHealth(feed.name, reason=_idle_reason(feed) or "waiting for the feed worker")
         return self._health.get(feed.name, unheard)
 
-    async def clear(self, order: Clear) -> None:
+    async def carry_out(self, order: Clear | Restate) -> None:
         self._send(order)
         await self.settled()
 

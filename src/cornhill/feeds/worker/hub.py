@@ -5,7 +5,7 @@ import time
 from typing import NoReturn
 
 from cornhill.feeds.allowance import Allowance
-from cornhill.feeds.news import Computed, Plan, Setup
+from cornhill.feeds.news import Computed, Plan, Restate, Setup
 from cornhill.feeds.worker.board import Board
 from cornhill.feeds.worker.following import keep_following
 from cornhill.feeds.worker.indices import Calculation
@@ -33,6 +33,10 @@ class Hub:
             self._calculations[name] = known.get(name, fresh)
             self._calculations[name].index = index
         self._renew()
+
+    def restate(self, order: Restate) -> None:
+        if calculation := self._calculations.get(order.index):
+            calculation.carry_on_from(order.level)
 
     async def run(self) -> NoReturn:
         while True:

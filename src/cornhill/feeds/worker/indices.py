@@ -18,7 +18,7 @@ from cornhill.model.times import SECOND_NS
 _DIVISORS = Context(prec=48)
 """Enough digits that rounding a divisor cannot reach the last digit of a level."""
 RECENT_SECONDS = 60
-"""A level that is older says little of today's price."""
+"""No rebalance starts from an older level: it would hide the move since then for ever."""
 
 
 class Reading(NamedTuple):
@@ -61,31 +61,41 @@ class Calculation:
             window.add(now_ns, readings[name].traded, start_ns)
 
         aggregate = self._aggregate(index.constituents, readings)
-        if aggregate is None or self.divisor.divisor <= 0:
+        if aggregate is None or not self._rebalance(aggregate, readings):
             self._age_seconds += 1
             return None
-        if self.divisor.constituents != index.constituents:
-            self._rebalance(aggregate, self._aggregate(self.divisor.constituents, readings))
-        self._spot, self._age_seconds = self._level(aggregate), 0
+        self.carry_on_from(self._level(aggregate))
         if index.method is not Method.TIME_WEIGHTED or not self._spot:
             return self._spot or None
         self._spots.add(now_ns, self._spot, start_ns)
-        return round(Fraction(self._spots.total, len(self._spots.entries)))
+        seconds = len(self._spots.entries)
+        if self._spots.since_ns > start_ns or 2 * seconds <= index.window_seconds:
+            return None
+        return round(Fraction(self._spots.total, seconds))
 
-    def _rebalance(self, new: Fraction, old: Fraction | None) -> None:
-        """Carry on from what the old constituents give now, or else from the last level."""
+    def carry_on_from(self, level: int) -> None:
+        self._spot, self._age_seconds = level, 0
+
+    def _rebalance(self, new: Fraction, readings: dict[Name, Reading]) -> bool:
+        """Fit the divisor to the constituents, if they have changed. False if it cannot be yet."""
+        before, after = self.divisor.constituents, self.index.constituents
+        if before == after:
+            return True
+        if not self._spot:
+            level = 0
+        elif (old := self._aggregate(before, readings)) is not None:
+            level = self._level(old)
+        elif self._age_seconds <= RECENT_SECONDS:
+            level = self._spot
+        elif len({each.symbol for each in before + after}) == 1:
+            level = 0  # only the sources of one price changed, so the divisor still fits
+        else:
+            return False
         divisor = self.divisor.divisor
-        if level := self._spot and (self._level_to_keep() if old is None else self._level(old)):
+        if level:
             divisor = _DIVISORS.divide(Decimal(new.numerator), Decimal(new.denominator * level))
-        self.divisor = Divisor(self.index.name, divisor, self.index.constituents)
-
-    def _level_to_keep(self) -> int:
-        """0 if only the sources of one instrument changed, long after the last level.
-
-        Its price has moved since, and a divisor that hid the move would offset the index for ever.
-        """
-        symbols = {each.symbol for each in self.divisor.constituents + self.index.constituents}
-        return 0 if len(symbols) == 1 and self._age_seconds > RECENT_SECONDS else self._spot
+        self.divisor = Divisor(self.index.name, divisor, after)
+        return True
 
     def _level(self, aggregate: Fraction) -> int:
         return round(aggregate / Fraction(self.divisor.divisor))
@@ -126,13 +136,17 @@ class _Window:
     def __init__(self) -> None:
         self.entries: deque[tuple[int, int]] = deque()
         self.total = 0
+        self.since_ns = 0
+        """How far back it really reaches. That is short of the start while it fills from empty."""
 
     def add(self, time_ns: int, amount: int, start_ns: int) -> None:
+        """`amount` is that of the second that ends at `time_ns`."""
+        while self.entries and self.entries[0][0] <= start_ns:
+            self.total -= self.entries.popleft()[1]
+        self.since_ns = max(self.since_ns, start_ns) if self.entries else time_ns - SECOND_NS
         if amount > 0:
             self.entries.append((time_ns, amount))
             self.total += amount
-        while self.entries and self.entries[0][0] <= start_ns:
-            self.total -= self.entries.popleft()[1]
 
 
 def _name(constituent: Constituent) -> Name:

@@ -105,7 +105,7 @@ async def clear_quotes(call: Call, body: ClearRequest) -> ClearRequest:
     if body.symbol is not None:
         get_quote(call, body.symbol)
     call.venue.operate(ClearQuotes(call.caller.trader, body.venue, body.symbol, body.side))
-    await feeds.clear(Clear(body.venue, body.symbol, body.side))
+    await feeds.carry_out(Clear(body.venue, body.symbol, body.side))
     return body
 
 

@@ -4,6 +4,7 @@ from decimal import Decimal
 
 from msgspec import Struct, structs
 
+from cornhill.feeds.news import Restate
 from cornhill.feeds.reports import IndexLevel, index_level
 from cornhill.gateway.rest.routing import Call, Fields, Items, PagingByName, Period, Routes, items
 from cornhill.model.codes import Code
@@ -15,7 +16,7 @@ from cornhill.model.numbers import plain
 from cornhill.model.policies import Action
 from cornhill.model.records import Divisor
 from cornhill.model.refusals import refusal
-from cornhill.model.sources import Index
+from cornhill.model.sources import Index, Method
 from cornhill.model.times import to_text
 from cornhill.store.queries import IndexValuesOf
 from cornhill.venue.derivatives import contract_queries
@@ -28,6 +29,7 @@ class IndexReport(Index, frozen=True, kw_only=True):
 
     value: str | None
     current_divisor: str
+    awaits_rebalance: bool
 
 
 class ValueRequest(Fields, kw_only=True):
@@ -107,10 +109,15 @@ def remove_index(call: Call, name: str) -> Index:
 
 @routes.add("POST", "/v1/admin/indices/{name}/value", Action.FEEDS_WRITE)
 async def set_index_value(call: Call, name: str, body: ValueRequest) -> IndexLevel:
-    """Set a manual index. Everything that follows it has moved before this answers."""
+    """Set a manual index. Everything that follows it has moved before this answers.
+
+    For a computed index that awaits a rebalance, this is the level from which it carries on.
+    """
     index = _index(call, name)
     value = fine_units(body.value, "value")
     call.venue.operate(SetIndexValue(call.caller.trader, name, value))
+    if index.method is not Method.MANUAL:
+        await call.venue.feeds.carry_out(Restate(name, value))
     await call.venue.pricing.settled()
     return _level(call, index)
 
@@ -129,7 +136,10 @@ def _level(call: Call, index: Index) -> IndexLevel:
 
 def _report(call: Call, index: Index) -> IndexReport:
     record = call.venue.state.records.get(("divisor", index.name))
-    divisor = record.divisor if isinstance(record, Divisor) else index.divisor
+    divisor = record if isinstance(record, Divisor) else index
     return IndexReport(
-        **structs.asdict(index), value=_level(call, index).value, current_divisor=plain(divisor)
+        **structs.asdict(index),
+        value=_level(call, index).value,
+        current_divisor=plain(divisor.divisor),
+        awaits_rebalance=divisor.constituents != index.constituents,
     )
