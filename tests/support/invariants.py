@@ -45,7 +45,7 @@ class CheckedEngine:
         if self.model is None:
             self.wallets = check_margin(self.engine.counters(), events, before, after, self.wallets)
         else:
-            same("the model's events", _trading(events), self.model.apply(command, time_ns))
+            same("the model's events", trading_events(events), self.model.apply(command, time_ns))
             for name, expected in self.model.answers().items():
                 same(f"the model's {name}", self.state[name], expected)
         self.properties.check(command, events, before, after)
@@ -98,7 +98,7 @@ def same(what, actual, expected):
     raise AssertionError(f"{what}:\n     got {actual}\nexpected {expected}")
 
 
-def _trading(events):
+def trading_events(events):
     """The events that the model also gives."""
     return [
         Rejected(event.code, "", event.order) if isinstance(event, Rejected) else event
