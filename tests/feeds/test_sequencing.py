@@ -29,6 +29,9 @@ class Numbers(Reader):
         self.got.append(None)
         return self.can_go_on
 
+    def fall_behind(self, stream):
+        pass
+
     def restart(self, stream):
         self.got.append("restart")
 
@@ -123,10 +126,10 @@ def test_a_heartbeat_reveals_a_gap_and_unanswered_requests_end_a_feed_that_needs
     rig.send(4, 0)
     for ms in range(20, 5020, 10):
         rig.tick(ms)
-    assert (rig.asked, rig.tape.gaps) == ([(2, 2)] * 5, [])
+    assert (rig.asked, rig.tape.gaps) == ([(2, 2)] * 5, ["messages 2 to 3 are overdue"])
     with pytest.raises(CornhillError, match="messages 2 to 3 are lost"):
         rig.tick(5020)
-    assert rig.tape.gaps == ["messages 2 to 3 are lost"]
+    assert rig.tape.gaps[1:] == ["messages 2 to 3 are lost"]
 
 
 def test_a_late_joiner_starts_at_the_lowest_number_of_its_first_moment():

@@ -9,6 +9,7 @@ import uvloop
 
 from cornhill.feeds.adapters.mold_udp import LiveMold
 from cornhill.feeds.adapters.stamp import _Reader as StampReader
+from cornhill.feeds.adapters.xmt import _Reader as XmtReader
 from cornhill.feeds.allowance import Allowance
 from cornhill.feeds.events import ONE, Quote, Status
 from cornhill.feeds.news import Quoted, Summarised
@@ -30,6 +31,7 @@ from cornhill.venue.outside_prices import OutsidePrices
 from cornhill.venue.venue import Venue
 from cornhill.wire import itch, moldudp
 from tests.support.canada_days import Day
+from tests.support.canada_wire import quantum, xmt_packet
 from tests.support.server import VENUE
 
 
@@ -85,23 +87,42 @@ def test_heartbeats_a_minute_apart_keep_a_stamp_feed_connected(board):
     assert 2 * 61 < reader.silence_seconds < STALL_SECONDS
 
 
-def test_a_quote_that_waits_behind_a_gap_goes_stale_although_packets_come(board):
+def test_a_quote_that_waits_behind_a_gap_is_withdrawn_until_it_is_filled(board):
     link = Link(feed(), board)
     reader = LiveMold(link.feed, link)
     arbiter = Arbiter(reader, link, 100, is_live=True, ask=[].append, timeout_ns=600 * SECOND_NS)
 
     def receive(number, second):
-        bid = itch.add(1, 0, number, True, 1, "x", number)
+        bid = itch.add(1, 0, number, True, 1, "x", 100 - number)
         arbiter.receive(moldudp.packet(b"DAY", number, [bid]), second * SECOND_NS)
 
     receive(1, 0)
-    for second in range(STALE_SECONDS):
-        assert bids(board) == [ONE // 10_000, 0]
+    for second in range(4):
+        assert bids(board) == [99 * ONE // 10_000, 0]
         receive(3 + second, second)
-        wait(link, 1)
     assert (bids(board), link.health().state) == ([0, 0], "degraded")
-    receive(2, STALE_SECONDS)
-    assert bids(board) == [12 * ONE // 10_000, 0]
+    receive(2, 4)
+    assert (bids(board), link.health().state) == ([99 * ONE // 10_000, 0], "up")
+
+
+def test_a_stream_behind_a_gap_loses_its_quotes_while_another_streams_on(board):
+    link = Link(feed(symbols={"S0": "X", "S1": "Y"}), board)
+    reader = XmtReader(link.feed, link, is_alpha_level_1=False)
+    arbiter = Arbiter(reader, link, 100, is_live=True, ask=[].append, timeout_ns=600 * SECOND_NS)
+
+    def receive(stream, number, second):
+        sides = {"bid": number, "bid_size": 1, "ask": 100, "ask_size": 1}
+        quote = quantum("w", symbol=f"S{stream - 1}", **sides)
+        arbiter.receive(xmt_packet(number, [quote], stream), second * SECOND_NS)
+
+    receive(1, 1, 0)
+    for second in range(4):
+        assert board.instruments["X"].bid == 10**6
+        receive(1, 3 + second, second)
+        receive(2, 1 + second, second)
+    assert (bids(board), link.health().in_gap) == ([0, 4 * 10**6], True)
+    receive(1, 2, 4)
+    assert (bids(board), link.health().state) == ([6 * 10**6, 4 * 10**6], "up")
 
 
 def test_a_halted_symbol_stays_out_when_its_venue_opens(board, link):

@@ -7,9 +7,12 @@ of the server's secrets sent to them. No message here quotes a reference, in cas
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from ipaddress import ip_address
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from cornhill.feeds.transport.addresses import Address, address
+from cornhill.feeds.transport.networks import require_allowed
 from cornhill.model.errors import CornhillError
 from cornhill.model.inputs import require
 from cornhill.model.sources import FILE, AdapterName, Feed
@@ -35,6 +38,10 @@ class Allowance:
         for place in (feed.leg_a, feed.leg_b, feed.snapshots):
             if place is not None and place.startswith(FILE):
                 self._inside(RECORDINGS_SETTING, place, "a recording")
+            elif place is not None and not place.startswith("udp:"):  # which is only listened to
+                _check_host(place)
+        if feed.retransmission is not None:
+            _check_host(f"//{feed.retransmission.address}")
 
     def secret(self, feed: Feed) -> str | None:
         """The settings may have changed since the feed was defined, so they are applied again."""
@@ -81,6 +88,15 @@ class Allowance:
 
     def _setting(self, name: str) -> str:
         return os.environ.get(name, "").replace("{env}", self._environment)
+
+
+def _check_host(url: str) -> None:
+    """An early answer where the host is a number. A name is checked at each connection."""
+    try:
+        ip = ip_address(urlsplit(url).hostname or "")
+    except ValueError:
+        return
+    require_allowed(ip)
 
 
 def _recipients(feed: Feed) -> Iterator[Address]:

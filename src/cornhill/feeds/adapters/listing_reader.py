@@ -100,8 +100,13 @@ class ListingReader(Reader):
     def release(self, listings: Listings) -> None:
         """Its books have been built up to the present."""
         listings.is_behind = False
-        self.sink.resynchronised(None)
+        if not any(stream.listings.is_behind for stream in self.streams.values()):
+            self.sink.resynchronised(None)
         listings.repeat()
+
+    def fall_behind(self, stream: int) -> None:
+        self.streams[stream].listings.is_behind = True
+        self._owes_quotes = True
 
     def lose(self, stream: int) -> bool:
         state = self.streams[stream]

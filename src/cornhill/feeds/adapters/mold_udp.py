@@ -17,6 +17,7 @@ from cornhill.feeds.recordings.captures import replay_datagrams
 from cornhill.feeds.transport.addresses import legs
 from cornhill.feeds.transport.arbiter import Batch, Missing, Reader
 from cornhill.feeds.transport.datagrams import Inbox, follow_datagrams
+from cornhill.feeds.transport.networks import connected
 from cornhill.model.errors import CornhillError
 from cornhill.model.sources import Feed, Retransmission
 from cornhill.wire import moldudp
@@ -67,6 +68,9 @@ class Mold(Reader):
         self.books.date(self.received_ns)
         self.books.apply(messages)
 
+    def fall_behind(self, stream: int) -> None:
+        self.books.is_catching_up = True
+
     def lose(self, stream: int) -> bool:
         self.books.lose()
         return False
@@ -106,15 +110,13 @@ class LiveMold(Mold):
 
 async def _request(server: Retransmission, requests: asyncio.Queue[Missing], inbox: Inbox) -> None:
     """The answers come to the socket that asked."""
-    udp = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
-    udp.setblocking(False)
+    try:
+        udp = await connected(server.address, server.port, socket.AF_INET, socket.SOCK_DGRAM)
+    except OSError as error:
+        raise CornhillError(
+            f"cannot reach {server.address}: {error}; check the feed's retransmission"
+        ) from None
     with inbox.reading(udp):
-        try:
-            await asyncio.get_running_loop().sock_connect(udp, (server.address, server.port))
-        except OSError as error:
-            raise CornhillError(
-                f"cannot reach {server.address}: {error.strerror}; check the feed's retransmission"
-            ) from None
         while True:
             missing = await requests.get()
             with suppress(OSError):  # like a lost request, it is sent again

@@ -80,6 +80,7 @@ class ItchBooks:
         self._sink.resynchronised(None)
         for book in self._books:
             if book is not None:
+                book.forget_quote()
                 self._quote(book)
 
     def lose(self) -> None:

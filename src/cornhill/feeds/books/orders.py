@@ -143,6 +143,10 @@ class Book:
         else:
             self._asks = levels
 
+    def forget_quote(self) -> None:
+        """It was withdrawn, so the next is given even if it is the same."""
+        self._is_touched, self._quoted = True, (0, 0, 0, 0)
+
     def changed_quote(self, venue_ns: int) -> Quote | None:
         """The quote, unless it is the same as the last time."""
         if not self._is_touched:

@@ -9,6 +9,7 @@ from ipaddress import IPv4Address
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from cornhill.feeds.transport.networks import connected
 from cornhill.model.errors import CornhillError
 from cornhill.model.sources import Feed
 
@@ -58,7 +59,10 @@ async def connect(
     context = ssl.create_default_context() if to.scheme == "tls" else None
     try:
         async with asyncio.timeout(CONNECT_SECONDS):
-            reader, writer = await asyncio.open_connection(to.host, to.port, ssl=context)
+            tcp = await connected(to.host, to.port, socket.AF_UNSPEC, socket.SOCK_STREAM)
+            reader, writer = await asyncio.open_connection(
+                sock=tcp, ssl=context, server_hostname=to.host if context else None
+            )
     except OSError as error:
         cause = str(error) or f"no answer in {CONNECT_SECONDS} s"
         raise CornhillError(f"cannot connect to {to}: {cause}") from None

@@ -14,6 +14,8 @@ from cornhill.feeds.transport.sequencing import Action, Sequencer
 from cornhill.model.errors import CornhillError
 
 MOST_STREAMS = 256
+BEHIND_AFTER_NS = 2_000_000_000
+"""A stream that a gap holds up for this long loses its quotes, however well the others do."""
 RESTART_AFTER_NS = 5_000_000_000
 """A stream that brings only old numbers or another session for this long has begun again."""
 
@@ -59,6 +61,10 @@ class Reader(ABC):
         """These come next: tell the sink what they mean."""
 
     @abstractmethod
+    def fall_behind(self, stream: int) -> None:
+        """The sink withdrew every quote. This stream must give none until it has `caught_up`."""
+
+    @abstractmethod
     def lose(self, stream: int) -> bool:
         """Messages are lost, and the sink withdrew every quote. Can whole quotes follow anyway?
 
@@ -88,6 +94,7 @@ class _Stream:
     sequencer: Sequencer
     former_session: Hashable
     strange_since_ns: int | None = None
+    is_behind: bool = False
     is_ending: bool = False
     is_closed: bool = False
 
@@ -149,13 +156,14 @@ class Arbiter:
         sequencer = stream.sequencer
         had_gap = sequencer.has_gap()
         due = sequencer.receive(self._unwrapped(batch, sequencer), batch.messages, now_ns)
-        if due or not sequencer.has_gap():  # behind a gap, quotes age as if the feed were silent
+        if due or not sequencer.has_gap():  # what only waits behind a gap is no sign of life
             self._deliver(stream.id, due, now_ns)
         stream.is_ending |= batch.ends_session
         if sequencer.has_gap():
             self._tend(stream, now_ns)
             return
         if had_gap:
+            stream.is_behind = False
             self._reader.caught_up(stream.id)
         if stream.is_ending and not stream.is_closed:
             stream.is_closed = True
@@ -217,6 +225,10 @@ class Arbiter:
                 expected = 1 if self._reader.is_answered_in_part else missing.length
                 stream.sequencer.asked(expected, now_ns)
                 self._ask(missing)
+        if not stream.is_behind and stream.sequencer.waited_ns(now_ns) >= BEHIND_AFTER_NS:
+            stream.is_behind = True
+            self._sink.gap(None, f"{self._describe(stream)} are overdue")
+            self._reader.fall_behind(stream.id)
 
     def _missing(self, stream: _Stream) -> Missing:
         first = stream.sequencer.next
@@ -233,9 +245,7 @@ class Arbiter:
     def _give_up(self, stream: _Stream, now_ns: int) -> None:
         sequencer = stream.sequencer
         if not sequencer.is_joining:
-            last = sequencer.next + sequencer.missing() - 1
-            where = f" of {self._reader.name(stream.id)}" if stream.id else ""
-            reason = f"messages {sequencer.next} to {last}{where} are lost"
+            reason, stream.is_behind = f"{self._describe(stream)} are lost", False
             self._sink.gap(None, reason)
             if self._reader.lose(stream.id):
                 self._sink.resynchronised(None)
@@ -245,6 +255,11 @@ class Arbiter:
                     "check the feed's retransmission and snapshots addresses"
                 )
         self._deliver(stream.id, sequencer.skip(now_ns), now_ns)
+
+    def _describe(self, stream: _Stream) -> str:
+        first = stream.sequencer.next
+        where = f" of {self._reader.name(stream.id)}" if stream.id else ""
+        return f"messages {first} to {first + stream.sequencer.missing() - 1}{where}"
 
     def _deliver(self, stream: int, messages: list[bytes], now_ns: int) -> None:
         self._sink.heard(len(messages), now_ns)

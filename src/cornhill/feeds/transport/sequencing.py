@@ -59,6 +59,10 @@ class Sequencer:
     def has_gap(self) -> bool:
         return self.next < self._end
 
+    def waited_ns(self, now_ns: int) -> int:
+        """For how long a gap has let nothing through."""
+        return now_ns - self._stuck_since_ns if self.has_gap() else 0
+
     def missing(self) -> int:
         """How many messages in a row are missing, from `next` on."""
         return (min(self._ahead) if self._ahead else self._end) - self.next
@@ -66,7 +70,7 @@ class Sequencer:
     def tick(self, now_ns: int) -> Action | None:
         if not self.has_gap():
             return None
-        waited_ns = now_ns - self._stuck_since_ns
+        waited_ns = self.waited_ns(now_ns)
         is_full = len(self._ahead) >= self._cap
         if self._timeout_ns is None or self.is_joining:
             patience_ns = ASK_AFTER_NS if self.is_joining else GIVE_UP_AFTER_NS

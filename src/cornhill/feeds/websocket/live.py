@@ -13,6 +13,7 @@ from yarl import URL
 
 from cornhill.feeds.decimals import Unreadable
 from cornhill.feeds.transport.addresses import CONNECT_SECONDS
+from cornhill.feeds.transport.networks import socket_for
 from cornhill.feeds.transport.tasks import together
 from cornhill.feeds.websocket.dialect import (
     MAX_MESSAGE_BYTES,
@@ -40,7 +41,10 @@ _Socket = aiohttp.ClientWebSocketResponse[Literal[False]]
 
 async def follow(dialect: Dialect, feed: Feed) -> None:
     """Leg B stands by: two streams cannot be merged, since neither numbers its messages."""
-    async with aiohttp.ClientSession(middlewares=[_refuse_redirects]) as session:
+    connector = aiohttp.TCPConnector(socket_factory=socket_for)
+    async with aiohttp.ClientSession(
+        connector=connector, middlewares=[_refuse_redirects]
+    ) as session:
         leg = feed.leg_a
         try:
             socket = await _connect(session, leg)
