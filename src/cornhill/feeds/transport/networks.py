@@ -17,7 +17,7 @@ SETTING = "CORNHILL_PRIVATE_NETWORKS"
 USUAL_NETWORKS = "127.0.0.0/8 ::1"
 
 _CARRYING_IPV4 = [IPv6Network("::ffff:0:0/96"), IPv6Network("64:ff9b::/96")]
-_NOT_PUBLIC = [
+_NOT_PUBLIC: list[IPv4Network | IPv6Network] = [
     IPv4Network("168.63.129.16"),  # Azure's host agent
     IPv4Network("192.0.0.0/24"),  # Oracle's metadata; only newer Pythons know all of this range
     IPv6Network("2002::/16"),  # 6to4
