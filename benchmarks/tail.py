@@ -13,7 +13,7 @@ from contextlib import closing
 from benchmarks.support.audience import subscribe
 from benchmarks.support.run import require, wait_for
 from benchmarks.support.table import Row, figure, percentile_ms
-from benchmarks.support.venue import funded_traders, serving, status, wait_for_store
+from benchmarks.support.venue import funded_traders, serving, status, take_snapshot, wait_for_store
 from benchmarks.support.watched import FULL, WATCHED, pauses
 from benchmarks.support.websocket_load import closed_loop, connected, open_loop
 from tests.support.rigs import workers
@@ -70,7 +70,7 @@ def _slowest(seconds):
 
 def _snapshot(run, server):
     before = _files(server, "snapshot")
-    server.ops.post("/v1/admin/snapshot").ok()
+    take_snapshot(server)
     require(_files(server, "snapshot") - before, "no snapshot was written")
 
 

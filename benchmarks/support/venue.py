@@ -3,7 +3,8 @@
 from contextlib import contextmanager
 from decimal import Decimal
 
-from benchmarks.support.run import wait_for
+from benchmarks.support.run import PATIENCE_SECONDS, wait_for
+from cornhill.client import Client
 from tests.support.server import Server
 
 SYMBOL = "BTC-USD"
@@ -65,6 +66,12 @@ def clear_book(server):
     server.ops.post("/v1/admin/phase", {"phase": "open", "clear": True}).ok()
     wait_for_store(server.ops)
     return book["bids"], book["asks"]
+
+
+def take_snapshot(server):
+    """By the client that can wait for a large one."""
+    with Client(server.url, token=server.ops.token, timeout=PATIENCE_SECONDS) as ops:
+        ops.request("POST", "/v1/admin/snapshot")
 
 
 def status(ops):
