@@ -3,6 +3,10 @@
 import json
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 
+import pytest
+
+from cornhill import Refusal
+from cornhill.gateway.bybit import replays
 from tests.support.bybit import OPTION, VENUE, Bot, ask, signed
 from tests.support.rigs import RiggedServer, wait_until
 
@@ -43,6 +47,36 @@ def test_a_signature_covers_the_whole_request_and_expires_by_the_real_clock(serv
     ]
 
 
+def test_a_request_that_changes_anything_is_taken_once_and_a_read_any_number_of_times(ana):
+    placing = signed(ana.key, BODY, window="60000")
+    codes = [ana.send("POST", "order/create", BODY.encode(), placing)["retCode"] for _ in range(2)]
+    assert (codes, len(ana.native.all("/v1/orders"))) == ([0, 10002], 1)
+
+    # The path is not signed, so a request must not work again on another.
+    body = json.dumps({"category": "spot", "symbol": "BTCUSD"})
+    refused = signed(ana.key, body, window="60000")
+    assert ana.send("POST", "order/cancel", body.encode(), refused)["retCode"] == 10001
+    assert ana.send("POST", "order/cancel-all", body.encode(), refused)["retCode"] == 10002
+
+    reading = signed(ana.key, "category=spot", window="60000")
+    for _ in range(2):
+        assert len(ana.send("GET", "order/realtime?category=spot", None, reading).ok()["list"]) == 1
+
+
+def test_signatures_are_remembered_for_their_window_and_only_so_many_a_trader(monkeypatch):
+    monkeypatch.setattr(replays, "MAX_REMEMBERED", 2)
+    memory = replays.Replays()
+    memory.admit("ana", "long", closes_ms=60, now_ms=0)
+    memory.admit("ana", "short", closes_ms=5, now_ms=0)
+    memory.admit("ben", "his", closes_ms=5, now_ms=0)
+    for signature, cause in ("short", "received before"), ("third", "RateLimited"):
+        with pytest.raises(Refusal, match=cause):
+            memory.admit("ana", signature, closes_ms=5, now_ms=5)
+    memory.admit("ana", "third", closes_ms=11, now_ms=6)
+    with pytest.raises(Refusal, match="received before"):
+        memory.admit("ana", "long", closes_ms=60, now_ms=60)
+
+
 def test_a_key_has_only_its_own_rights_and_loses_them_at_once(server, ana):
     reader = Bot(server, ana.native, scopes=["orders:read"])
     assert reader.place("Buy", "1", "99").refusal == (10005, "Forbidden")
@@ -61,6 +95,7 @@ def test_a_key_has_only_its_own_rights_and_loses_them_at_once(server, ana):
     server.ops.put("/v1/admin/policy-sets/closed", {"text": text, "mode": "enforce"}).ok()
     assert watching.rest()[1].code == 1008
     assert ana.place("Buy", "1", "99").refusal == (10005, "Forbidden")
+    assert ana.place("Buy", "1").refusal == (10005, "Forbidden")  # not that the book is empty
     assert ana.get("market/orderbook", category="spot", symbol="BTCUSD")["retCode"] == 10005
     assert ana.get("market/tickers", category="spot").ok()["list"] == []
 
@@ -70,9 +105,11 @@ def test_the_dialect_and_rest_draw_on_one_rate_guard(serve):
     ana = Bot(server, server.trader("ana", USD=100_000))
     while ana.native.place("buy", 1, 1, "cash").status != 429:
         pass
-    for terms in [{}, {"symbol": "NONE"}, {"sied": "Buy"}]:
+    for terms in [{}, {"symbol": "NONE"}, {"sied": "Buy"}, {"qty": "1e99", "orderType": "Market"}]:
         refusals = {ana.post("order/create", **ORDER | terms).refusal for _ in range(5)}
         assert (10006, "RateLimited") in refusals
+    batch = ana.post("order/create-batch", category="spot", request=[ORDER] * 50)
+    assert [each["code"] for each in batch["retExtInfo"]["list"]].count(10006) >= 30
     assert ana.post("order/cancel-all", category="spot").ok()["list"]
 
 

@@ -3,7 +3,9 @@
 import random
 from decimal import Decimal
 
-from tests.support.bybit import FUTURE, OPTION, START_MS, Bot, ask, set_clock
+from cornhill.core import accounts
+from tests.support.bybit import FUTURE, OPTION, START_MS, VENUE, Bot, ask, set_clock
+from tests.support.rigs import RiggedServer
 from tests.support.sockets import private_socket
 
 SPOT = {"category": "spot", "symbol": "BTCUSD"}
@@ -67,6 +69,35 @@ def test_spot_orders_are_sized_in_the_quote_and_stop_only_against_the_market(ana
     assert cancel_all(category="spot") == [plain]
     assert cancel_all(category="linear") == [swap]
     assert [each["orderId"] for each in cancel_all(**SPOT, orderFilter="StopOrder")] == [stop]
+
+
+def test_cancelling_all_spot_orders_does_not_spare_a_stop_that_is_now_on_the_book(ana, ben):
+    stop = ben.place("Buy", "2", "101", triggerPrice="101").ok()
+    ana.place("Sell", "1", "101").ok()
+    ben.place("Buy", "1", "101").ok()
+    assert ben.order(stop["orderId"])["orderStatus"] == "New"
+    assert ben.post("order/cancel-all", **SPOT).ok()["list"] == [stop]
+
+
+def test_each_item_of_a_batch_stands_or_falls_alone_in_its_place(ana, ben):
+    def batch(bot, verb, *items):
+        request = [{"symbol": "BTCUSD"} | item for item in items]
+        answer = bot.post(f"order/{verb}-batch", category="spot", request=request)
+        codes = [each["code"] for each in answer["retExtInfo"]["list"]]
+        return codes, [{"orderId": each["orderId"]} for each in answer.ok()["list"]]
+
+    buy = {"side": "Buy", "orderType": "Limit", "qty": "1", "price": 99.01}
+    mistakes = [{"qty": "9999"}, {"qty": "1_0"}, {"qty": "1e99"}, {"symbol": "NONE"}]
+    codes, (first, *_, last) = batch(ana, "create", buy, *(buy | each for each in mistakes), buy)
+    assert codes == [0, 170131, 10001, 10001, 10001, 0]
+    assert batch(ben, "cancel", first) == ([110001], [{"orderId": ""}])
+    assert batch(ana, "amend", first, last | {"price": "98"})[0] == [10001, 0]
+    assert batch(ana, "cancel", {"orderLinkId": "none"}, first, first)[0] == [110001, 0, 110001]
+    assert [(o["id"], o["price"]) for o in ana.native.all("/v1/orders")] == [
+        (last["orderId"], "98")
+    ]
+    too_many = ana.post("order/cancel-batch", category="spot", request=[SPOT | last] * 101)
+    assert too_many.refusal == (10001, "Malformed")
 
 
 def test_lists_page_newest_first_within_a_category_and_a_period(server, ana, ben):
@@ -156,6 +187,16 @@ def test_an_account_hears_its_own_news_on_both_kinds_of_socket(server, ana, ben)
     assert (messages, closed.code) == ([], 1001)
 
 
+def test_a_sweep_of_more_orders_than_the_core_remembers_is_heard_in_full(tmp_path, monkeypatch):
+    monkeypatch.setattr(accounts, "REMEMBERED_ORDERS", 2)
+    with RiggedServer(tmp_path, VENUE) as server:
+        ana, ben = (Bot(server, server.trader(name, USD=999, BTC=9)) for name in ("ana", "ben"))
+        sold = [ana.place("Sell", "1", "100").ok()["orderId"] for _ in range(3)]
+        socket = ana.socket("private", "execution")
+        ben.place("Buy", "3", "100").ok()
+        assert [each["data"][0]["orderId"] for each in socket.take(3)] == sold
+
+
 def test_an_expired_contract_leaves_the_list_without_leaving_an_empty_page(server):
     listing = {"kind": "future", "index": "BTC", "quote": "USD", "tick": "1", "step": "1"}
     for day in (5, 6, 9):
@@ -174,3 +215,6 @@ def test_a_split_changes_a_positions_size_and_closes_the_contracts_feeds(server,
     assert feed.rest()[1].code == 1012
     [position] = ana.get("position/list", category="linear").ok()["list"]
     assert (position["size"], position["avgPrice"]) == ("4", "50")
+    [fill] = ana.get("execution/list", **SWAP).ok()["list"]
+    [trade] = ana.get("market/recent-trade", **SWAP).ok()["list"]
+    assert (fill["execQty"], fill["execValue"], trade["size"]) == ("2", "200", "2")

@@ -69,6 +69,8 @@ right = "call"
 volatility = "0.05"
 """
 
+_proofs = set()
+
 
 def set_index(server, value):
     server.ops.post("/v1/admin/indices/BTC/value", {"value": str(value)}).ok()
@@ -83,13 +85,17 @@ def signature(secret, text):
 
 
 def signed(key, payload, age_ms=0, window="5000"):
-    """The headers of a request whose query or body is `payload`."""
+    """The headers of a request whose query or body is `payload`. No two are the same."""
     stamp = str(time.time_ns() // 1_000_000 - age_ms)
+    proof = signature(key["secret"], stamp + key["id"] + window + payload)
+    if proof in _proofs:
+        return signed(key, payload, age_ms + 1, window)
+    _proofs.add(proof)
     return {
         "X-BAPI-API-KEY": key["id"],
         "X-BAPI-TIMESTAMP": stamp,
         "X-BAPI-RECV-WINDOW": window,
-        "X-BAPI-SIGN": signature(key["secret"], stamp + key["id"] + window + payload),
+        "X-BAPI-SIGN": proof,
     }
 
 

@@ -26,6 +26,7 @@ async def main(settings):
             assert {m["type"]: symbol for symbol, m in maker.markets.items()} == SYMBOLS
             for kind, symbol in SYMBOLS.items():
                 await trade(maker, taker, kind, symbol)
+            await batches_and_retries(maker)
             await stops_and_mistakes(taker)
             return {
                 "addresses": [maker.urls[mode] for mode in ("api", "test", "demotrading")],
@@ -90,6 +91,26 @@ async def trade(maker, taker, kind, symbol):
     assert has(last=price, baseVolume=2)((await taker.fetch_tickers([symbol])).values())
     assert (await taker.fetch_ohlcv(symbol, "30m"))[-1][1:] == [*[price] * 4, 2]
     assert (await taker.fetch_trading_fee(symbol))["taker"] == 0.0005
+
+
+async def batches_and_retries(bot):
+    swap = SYMBOLS["swap"]
+    buy = {"symbol": swap, "type": "limit", "side": "buy", "amount": 1, "price": 99}
+    first, refused, last = await bot.create_orders([buy, buy | {"amount": 50_000}, buy])
+    assert (first["symbol"], refused["status"]) == (swap, "rejected")
+    await bot.edit_orders([buy | {"id": last["id"], "price": 98}])
+    cancelled = await bot.cancel_orders([first["id"], "999999"], swap)
+    assert {each["id"]: each["status"] for each in cancelled} == {
+        first["id"]: None,
+        None: "rejected",
+    }
+    assert [each["price"] for each in await bot.fetch_open_orders(swap)] == [98]
+
+    # Twins of one millisecond look like a replay. A retry is signed afresh.
+    stamps, bot.nonce = [bot.nonce()] * 2, lambda: stamps.pop() if stamps else bot.milliseconds()
+    for _ in range(2):
+        await bot.create_limit_buy_order(swap, 1, 97, {"maxRetriesOnFailure": 1})
+    assert len(await bot.cancel_all_orders(swap)) == 3
 
 
 async def stops_and_mistakes(bot):

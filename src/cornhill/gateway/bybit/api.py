@@ -9,9 +9,9 @@ from typing import Any, Final, get_args
 
 from aiohttp import web
 
-from cornhill.gateway.bybit import account, history, market, orders
+from cornhill.gateway.bybit import account, batches, history, market, orders
 from cornhill.gateway.bybit.calls import Call
-from cornhill.gateway.bybit.codes import ret_code
+from cornhill.gateway.bybit.codes import as_refusal, ret_code
 from cornhill.gateway.bybit.instruments import Category, Instruments
 from cornhill.gateway.bybit.rows import Row
 from cornhill.gateway.bybit.signatures import KEY, Signatures, real_ms
@@ -29,7 +29,7 @@ from cornhill.model.refusals import Refusal, refusal
 
 Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
 
-_ROUTES: Final = [*market.routes, *orders.routes, *history.routes, *account.routes]
+_ROUTES: Final = [*market.routes, *orders.routes, *batches.routes, *history.routes, *account.routes]
 _UNSIGNED: Final = frozenset(market.routes)
 
 
@@ -77,10 +77,8 @@ class Bybit:
             reply = _envelope(0, "OK", result)
             await self._venue.durable()
             return route.replies.to(request, reply)
-        except Refusal as refused:
-            return await self._refuse(route, request, refused)
         except CornhillError as error:
-            return await self._refuse(route, request, refusal(Code.MALFORMED, str(error)))
+            return await self._refuse(route, request, as_refusal(error))
 
     async def _body(self, route: Route, request: web.BaseRequest) -> bytes:
         if request.method != route.method:
@@ -125,7 +123,8 @@ class Bybit:
         return route.replies.to(request, reply)
 
 
-def _envelope(code: int, text: str, result: Row) -> bytes:
+def _envelope(code: int, text: str, answer: Row | batches.Outcomes) -> bytes:
+    result, extra = answer if isinstance(answer, batches.Outcomes) else (answer, {})
     return encode(
-        {"retCode": code, "retMsg": text, "result": result, "retExtInfo": {}, "time": real_ms()}
+        {"retCode": code, "retMsg": text, "result": result, "retExtInfo": extra, "time": real_ms()}
     )

@@ -3,6 +3,7 @@
 from typing import Final
 
 from cornhill.model.codes import Code
+from cornhill.model.errors import CornhillError
 from cornhill.model.refusals import Refusal, refusal
 
 WRONG_TIME: Final = 10002
@@ -39,6 +40,10 @@ def unproven(number: int, detail: str) -> Refusal:
     refused = refusal(Code.UNAUTHENTICATED, detail)
     refused.problem.number = number
     return refused
+
+
+def as_refusal(error: CornhillError) -> Refusal:
+    return error if isinstance(error, Refusal) else refusal(Code.MALFORMED, str(error))
 
 
 def ret_code(refused: Refusal) -> int:

@@ -13,6 +13,7 @@ from cornhill.gateway.bybit.rows import (
     order_row,
     order_status,
     text_ms,
+    traded_qty,
 )
 from cornhill.gateway.rest.routing import Routes
 from cornhill.model.codes import Code
@@ -101,7 +102,9 @@ async def list_executions(call: Call, query: ExecutionQuery) -> Row:
         fill = fill_report(each.trade, each.is_maker, instrument.market)
         if fill.order_id not in orders:
             orders[fill.order_id] = _report(call, await call.desk.find(call.caller, fill.order_id))
-        rows.append(execution_row(fill, orders[fill.order_id], instrument))
+        value = instrument.market.quote_unit.text(each.trade.value)
+        as_traded = {"execQty": traded_qty(each.trade, instrument), "execValue": value}
+        rows.append(execution_row(fill, orders[fill.order_id], instrument) | as_traded)
     return query.page(rows, page.next)
 
 

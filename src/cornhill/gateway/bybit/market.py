@@ -14,6 +14,7 @@ from cornhill.gateway.bybit.rows import (
     ratio,
     side_word,
     text_ms,
+    traded_qty,
 )
 from cornhill.gateway.bybit.signatures import real_ms
 from cornhill.gateway.rest.routing import NO_POLICY, Routes, in_turns
@@ -116,7 +117,7 @@ async def list_trades(call: Call, query: TradeQuery) -> Row:
             "execId": str(trade.id),
             "symbol": instrument.name,
             "price": instrument.market.pip.text(trade.price_pips),
-            "size": instrument.size.text(trade.quantity_lots),
+            "size": traded_qty(trade, instrument),
             "side": side_word(trade.taker_side),
             "time": str(trade.time_ns // MILLISECOND_NS),
         }

@@ -8,10 +8,12 @@ from typing import Annotated, Final, Literal
 from msgspec import Meta, field
 
 from cornhill.gateway.bybit.calls import Call, Choice, OfMarket
+from cornhill.gateway.bybit.codes import as_refusal
 from cornhill.gateway.bybit.instruments import Instrument
 from cornhill.gateway.bybit.rows import Row, trigger_direction, trigger_source
 from cornhill.gateway.rest.routing import Routes
 from cornhill.model.codes import Code
+from cornhill.model.errors import CornhillError
 from cornhill.model.events import Order
 from cornhill.model.inputs import END
 from cornhill.model.numbers import bounded
@@ -20,7 +22,7 @@ from cornhill.model.refusals import Refusal, refusal
 from cornhill.model.reporting import order_report
 from cornhill.model.reports import OrderReport
 from cornhill.model.requests import AmendRequest, OrderRequest
-from cornhill.model.terms import OrderType, SelfTrade, Side, TimeInForce
+from cornhill.model.terms import OrderType, SelfTrade, Side, Status, TimeInForce
 from cornhill.store.queries import OrdersOf
 from cornhill.venue import queries
 
@@ -89,8 +91,8 @@ class Sweep(Choice, kw_only=True, forbid_unknown_fields=True):
 def place_order(call: Call, body: NewOrder) -> Row:
     try:
         request = _order_request(call, body)
-    except Refusal as refused:
-        raise call.desk.unreadable(call.caller, refused) from None
+    except CornhillError as error:
+        raise call.desk.unreadable(call.caller, as_refusal(error)) from None
     return _receipt(call.desk.place(call.caller, request).order)
 
 
@@ -153,8 +155,11 @@ def set_trading_stop(call: Call, body: OfMarket) -> Row:
 
 
 def is_of_kind(order: Order, kind: OrderFilter | None) -> bool:
+    """A stop that has triggered, and rests on the book, is of both kinds."""
     is_stop = order.terms.shape is not None and order.terms.shape.trigger_pips is not None
-    return kind is None or is_stop == (kind != "Order")
+    if kind == "Order":
+        return not is_stop or order.status is Status.OPEN
+    return kind is None or is_stop
 
 
 async def find_order(call: Call, order_id: str, link_id: str) -> Order:
@@ -187,6 +192,7 @@ async def _target(call: Call, body: Amendment | Cancellation) -> tuple[Instrumen
 
 def _order_request(call: Call, body: NewOrder) -> OrderRequest:
     instrument = call.instruments.named(body.category, body.symbol)
+    call.rights.require(Action.ORDERS_WRITE, instrument.symbol)  # before its book is looked at
     side, is_market = Side.BUY if body.side == "Buy" else Side.SELL, body.order_type == "Market"
     if body.take_profit or body.stop_loss or body.close_on_trigger:
         raise refusal(Code.WRONG_ORDER_TYPE, _NO_ATTACHMENTS)
@@ -231,7 +237,7 @@ def _check_stop(call: Call, body: NewOrder, side: Side, instrument: Instrument) 
         price = Decimal(instrument.market.pip.text(last.price_pips))
         trigger = bounded(body.trigger_price or Decimal(0), "triggerPrice")
         if trigger < price if side is Side.BUY else trigger > price:
-            raise refusal(Code.WRONG_ORDER_TYPE, f"the last price is {price:f}, and {_ONLY_STOPS}")
+            raise refusal(Code.WRONG_ORDER_TYPE, f"it is past the last price, and {_ONLY_STOPS}")
 
 
 def _quantity_worth(call: Call, body: NewOrder, side: Side, instrument: Instrument) -> Decimal:
@@ -239,9 +245,9 @@ def _quantity_worth(call: Call, body: NewOrder, side: Side, instrument: Instrume
     market, left, lots = instrument.market, Fraction(bounded(body.qty, "qty")), 0
     if body.trigger_price is not None:
         raise refusal(Code.WRONG_ORDER_TYPE, "a stop is sized in the base: set marketUnit baseCoin")
-    book = call.venue.state.books[market.symbol]
-    ladder = book.asks if side is Side.BUY else book.bids
-    for price, quantity in queries.levels(ladder, market, MAX_SIZING_LEVELS):
+    call.venue.now_ns()  # so that no order counts which is due to expire
+    book = call.venue.publisher.market_data.feeds[market.symbol].book(MAX_SIZING_LEVELS)
+    for price, quantity in book.asks if side is Side.BUY else book.bids:
         lot_value, shown = Fraction(price) * market.size, market.lots(quantity)
         taken = min(left // lot_value, shown)
         lots, left = lots + taken, left - taken * lot_value

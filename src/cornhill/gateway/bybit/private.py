@@ -7,9 +7,8 @@ from cornhill.gateway.bybit.holdings import position_row, wallet_row
 from cornhill.gateway.bybit.instruments import Instruments
 from cornhill.gateway.bybit.rows import MILLISECOND_NS, Row, execution_row, order_row
 from cornhill.model.policies import Action
-from cornhill.model.reporting import order_report
+from cornhill.model.reports import FillReport
 from cornhill.model.streams import BalanceMessage, FillMessage, OrderMessage, PositionMessage
-from cornhill.venue import queries
 from cornhill.venue.venue import Venue
 
 _SUBJECTS: Final = {
@@ -37,6 +36,7 @@ class AccountNews:
         self._instruments = instruments
         self._account = account
         self._send = send
+        self._fills: dict[str, list[FillReport]] = {}  # by order, whose own message is to follow
         self._is_wallet_due = False
         venue.publisher.attend(account, self._hear)
 
@@ -47,14 +47,13 @@ class AccountNews:
     def _hear(self, message: object) -> None:
         state, of = self._venue.state, self._instruments.of
         match message:
-            case OrderMessage(order=order):
-                self._tell("order", order_row(order, of(order.symbol)))
             case FillMessage(fill=fill):
-                instrument = of(fill.symbol)
-                filled = queries.order(state, self._account, int(fill.order_id))
-                assert filled is not None, "it has only just traded"
-                report = order_report(filled, instrument.market)
-                self._tell("execution", execution_row(fill, report, instrument))
+                self._fills.setdefault(fill.order_id, []).append(fill)
+            case OrderMessage(order=order):
+                instrument = of(order.symbol)
+                for fill in self._fills.pop(order.id, ()):
+                    self._tell("execution", execution_row(fill, order, instrument))
+                self._tell("order", order_row(order, instrument))
             case PositionMessage(position=position):
                 terms, now_ns = state.clearing.terms_of(self._account), state.step.time_ns
                 self._tell("position", position_row(position, of(position.symbol), terms, now_ns))

@@ -5,8 +5,9 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any, Final
 
-from cornhill.gateway.bybit.instruments import Instrument
+from cornhill.gateway.bybit.instruments import Category, Instrument
 from cornhill.model.contracts import FINE, ONE
+from cornhill.model.events import Trade
 from cornhill.model.reports import FillReport, Liquidity, OrderReport, PriceLevel
 from cornhill.model.terms import OrderType, Side, Status, TimeInForce
 from cornhill.model.times import to_ns
@@ -52,8 +53,12 @@ def order_row(order: OrderReport, instrument: Instrument) -> Row:
         "createdTime": str(text_ms(order.created_at)),
         "updatedTime": str(text_ms(order.updated_at)),
     }
-    # ccxt tells a contract's order from a spot market's of the same name by `tpslMode`.
-    return row | ({"tpslMode": ""} if instrument.market.is_contract else {"marketUnit": "baseCoin"})
+    return row | kind_marks(instrument.category)
+
+
+def kind_marks(category: Category) -> Row:
+    """ccxt tells a contract's order from a spot market's of the same name by `tpslMode`."""
+    return {"marketUnit": "baseCoin"} if category == "spot" else {"tpslMode": ""}
 
 
 def order_status(order: OrderReport) -> str:
@@ -92,6 +97,14 @@ def execution_row(fill: FillReport, order: OrderReport, instrument: Instrument) 
         "isMaker": is_maker,
         "execTime": str(text_ms(fill.time)),
     }
+
+
+def traded_qty(trade: Trade, instrument: Instrument) -> str:
+    """A split since the trade has changed the size of its lots, but not its value."""
+    market = instrument.market
+    if trade.value == trade.quantity_lots * market.lot_value(trade.price_pips):
+        return instrument.size.text(trade.quantity_lots)
+    return ratio(market.quote_unit.text(trade.value), market.pip.text(trade.price_pips))
 
 
 def level_rows(levels: list[PriceLevel], instrument: Instrument) -> list[PriceLevel]:

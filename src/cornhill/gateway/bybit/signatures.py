@@ -15,6 +15,7 @@ from multidict import istr
 from cornhill.access.callers import Caller
 from cornhill.access.tokens import KEY_TOKEN_SECONDS
 from cornhill.gateway.bybit.codes import WRONG_SIGNATURE, WRONG_TIME, unproven
+from cornhill.gateway.bybit.replays import Replays
 from cornhill.model.codes import Code
 from cornhill.model.entries import Event
 from cornhill.model.records import Audit
@@ -49,23 +50,29 @@ class Signatures:
     def __init__(self, venue: Venue) -> None:
         self._venue = venue
         self._known: dict[str, Credentials] = {}  # by key
+        self._replays = Replays()
         venue.publisher.observers.append(self._observe)
 
     def of_request(self, request: web.BaseRequest, body: bytes) -> Caller:
         headers = request.headers
         key_id, stamp = headers.get(KEY, ""), headers.get(TIMESTAMP, "")
-        window = headers.get(WINDOW, "")
+        window, signature = headers.get(WINDOW, ""), headers.get(SIGNATURE, "")
         credentials = self.credentials(key_id)
         sent_ms = _milliseconds(stamp, TIMESTAMP)
         window_ms = _milliseconds(window, WINDOW) if window else USUAL_WINDOW_MS
-        if request.method == "GET":
+        is_read = request.method == "GET"
+        if is_read:
             body = request.raw_path.partition("?")[2].encode(errors="replace")
-        _verify(credentials, f"{stamp}{key_id}{window}".encode() + body, headers.get(SIGNATURE, ""))
-        age_ms, window_ms = real_ms() - sent_ms, min(window_ms, MAX_WINDOW_MS)
+        _verify(credentials, f"{stamp}{key_id}{window}".encode() + body, signature)
+        now_ms = real_ms()
+        age_ms, window_ms = now_ms - sent_ms, min(window_ms, MAX_WINDOW_MS)
         if not -MAX_AHEAD_MS <= age_ms <= window_ms:
             detail = f"the timestamp is {age_ms} ms old, and must be from -{MAX_AHEAD_MS} to "
             raise unproven(WRONG_TIME, f"{detail}{window_ms}: set your clock by market/time")
-        return self._venue.callers.identify(credentials.token, None)
+        caller = self._venue.callers.identify(credentials.token, None)
+        if not is_read:
+            self._replays.admit(caller.trader, signature, sent_ms + window_ms, now_ms)
+        return caller
 
     def of_login(self, key_id: str, expires: str, signature: str) -> Caller:
         credentials = self.credentials(key_id)
