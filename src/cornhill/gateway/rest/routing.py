@@ -11,6 +11,7 @@ import re
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from heapq import nsmallest
 from itertools import islice
 from types import UnionType
@@ -186,9 +187,11 @@ class Route:
         if self.answer is bytes:
             headers, self.encode = _TEXT, bytes
         self.replies = Replies(headers)
-        self.read_body: Callable[[bytes], Any] = bytes
-        if self.body is not bytes:
-            self.read_body = reader(self.body or Fields)
+
+    @cached_property
+    def read_body(self) -> Callable[[bytes], Any]:
+        """Made at first use: making every route's would slow each start."""
+        return bytes if self.body is bytes else reader(self.body or Fields)
 
 
 def _alternatives(hint: Any) -> tuple[Any, ...]:
