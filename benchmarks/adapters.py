@@ -4,9 +4,10 @@ import os
 import time
 from pathlib import Path
 
+from cornhill.feeds.replay import summarise
+
 from benchmarks.support.run import frozen_heap, require
 from benchmarks.support.table import Row, figure
-from cornhill.feeds.replay import summarise
 from tests.support.canada_days import Day
 from tests.support.canada_wire import capture
 
@@ -29,7 +30,7 @@ RECORDED = {
 
 def measure(run):
     for kind, traffic in GENERATED.items():
-        day = Day(kind, seed=1, symbols=50).grow(run.sized(100_000, 1000))
+        day = Day(kind, seed=run.seed, symbols=50).grow(run.sized(100_000, 1000))
         file = run.folder / f"{kind}.pcap"
         file.write_bytes(capture(day.packets()))
         rates, summary = _rates(run, day.adapter, file)
@@ -49,7 +50,7 @@ def measure(run):
 
 def _rates(run, adapter, file, snapshots=None):
     rates = []
-    for _ in range(run.sized(5, 1)):
+    for _ in run.rounds(3):
         with frozen_heap():
             began = time.perf_counter()
             summary = summarise(file, adapter, snapshots)

@@ -3,11 +3,13 @@
 Both are prepared bytes on sockets, so the ratio is what checking signatures and translating cost.
 """
 
-from benchmarks.support.http_load import post, send_requests
+from functools import partial
+
+from benchmarks.support.http_load import order_requests, post, send_requests
 from benchmarks.support.orders import encode, orders
-from benchmarks.support.run import frozen_heap, require
-from benchmarks.support.table import Row, figure, percentile_ms, versus
-from benchmarks.support.venue import SYMBOL, clear_book, funded_traders, serving
+from benchmarks.support.run import require
+from benchmarks.support.table import latency_beside, versus
+from benchmarks.support.venue import clear_book, funded_traders, serving
 from tests.support.bybit import signed
 
 WORK = "Bybit dialect orders, 64 connections"
@@ -18,12 +20,9 @@ def measure(run):
     with serving(run.folder) as server:
         traders = funded_traders(server, run.sized(1000, 10))
         keys = [trader.post("/v1/keys", {}).ok() for trader in traders]
-        flow = list(orders(len(traders), run.sized(20_000, 300)))
+        flow = list(orders(len(traders), run.sized(20_000, 300), run.seed))
 
-        def plain(flow):
-            return [
-                post("/v1/orders", {"symbol": SYMBOL, **f}, traders[t].headers) for t, f in flow
-            ]
+        plain = partial(order_requests, traders)
 
         def dialect(flow):
             return [_request(keys[trader], fields) for trader, fields in flow]
@@ -36,20 +35,18 @@ def measure(run):
         require(books[0] == books[1], "the books differ")
 
         results = {dialect: [], plain: []}
-        for _ in range(run.sized(5, 1)):
+        for _ in run.rounds(3):
             for prepare, result in results.items():
-                requests = prepare(flow)  # each round, since signatures expire
-                with frozen_heap():
-                    rate, latencies = send_requests(server.port, requests, CONNECTIONS)
-                result.append((rate, percentile_ms(latencies, 99)))
+                # Prepared each round, since signatures expire.
+                result.append(send_requests(server.port, prepare(flow), CONNECTIONS))
                 clear_book(server)
         # The dialect refuses with HTTP 200, which the load takes for success.
         metrics = server.ops.get("/metrics").ok()
         require("cornhill_rejections_total{" not in metrics, "some orders were refused")
 
-        (rates, p99s), (plain_rates, plain_p99s) = (zip(*r, strict=True) for r in results.values())
-        yield versus(WORK, rates, "plain REST", plain_rates)
-        yield Row(f"{WORK}: p99", figure(p99s, "ms"), f"plain REST {figure(plain_p99s, 'ms')}")
+    (rates, waits), (plain_rates, plain_waits) = (zip(*r, strict=True) for r in results.values())
+    yield versus(WORK, rates, "plain REST", plain_rates)
+    yield latency_beside(f"{WORK}: latency", 99, waits, "plain REST", plain_waits)
 
 
 def _request(key, fields):

@@ -9,13 +9,13 @@ import sys
 import time
 
 import uvloop
+from cornhill.client import AsyncClient, Client
 
-from benchmarks.support.http_load import post, send_requests
+from benchmarks.support.http_load import order_requests, send_requests
 from benchmarks.support.orders import orders
 from benchmarks.support.run import frozen_heap, require
 from benchmarks.support.table import Row, figure, versus
 from benchmarks.support.venue import SYMBOL, clear_book, funded_traders, serving
-from cornhill.client import AsyncClient, Client
 
 TRADERS = 2
 IMPORT = (
@@ -31,21 +31,18 @@ def measure(run):
             ("Async client, one order at a time", _async, 1, 2_000),
             ("Async client, 64 orders in flight", _async, 64, 10_000),
         ]:
-            flow = list(orders(TRADERS, run.sized(count, 100)))
-            plain = [
-                post("/v1/orders", {"symbol": SYMBOL, **f}, traders[t].headers) for t, f in flow
-            ]
-            rates, plain_rates = [], []
-            with frozen_heap():
-                for _ in range(run.sized(5, 1)):
-                    clear_book(server)
-                    plain_rates.append(send_requests(server.port, plain, in_flight)[0])
-                    book = clear_book(server)
+            flow = list(orders(TRADERS, run.sized(count, 100), run.seed))
+            plain, rates, plain_rates = order_requests(traders, flow), [], []
+            for _ in run.rounds(3):
+                clear_book(server)
+                plain_rates.append(send_requests(server.port, plain, in_flight)[0])
+                book = clear_book(server)
+                with frozen_heap():
                     rates.append(len(flow) / place(server, traders, flow, in_flight))
-                    # Only one connection fixes the order of the orders.
-                    require(in_flight > 1 or clear_book(server) == book, "the books differ")
+                # Only one connection fixes the order of the orders.
+                require(in_flight > 1 or clear_book(server) == book, "the books differ")
             yield versus(work, rates, "plain REST", plain_rates)
-    seconds = [subprocess.check_output([sys.executable, "-c", IMPORT]) for _ in range(5)]
+    seconds = [subprocess.check_output([sys.executable, "-c", IMPORT]) for _ in run.rounds(5)]
     yield Row("Import the client", figure([1000 * float(each) for each in seconds], "ms"))
 
 

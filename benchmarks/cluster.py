@@ -4,20 +4,18 @@ Every node and database shares this machine, and its temporary folder's disk: se
 """
 
 import tempfile
-import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count, pairwise
 from pathlib import Path
 from threading import Event
 
-from benchmarks.support.run import frozen_heap, require, wait_for
-from benchmarks.support.table import Row, figure, percentile_ms, under, versus
+from benchmarks.support.run import require, wait_for
+from benchmarks.support.table import latency_beside, under, versus
 from benchmarks.support.venue import SYMBOL, definition, funded_traders, serving, wait_for_store
-from benchmarks.support.websocket_load import closed_loop, connected, open_loop
+from benchmarks.support.websocket_load import IN_FLIGHT, closed_loop, connected, open_loop
 from tests.support.cluster import Cluster, running_nodes
 from tests.support.databases import Primary
 
-IN_FLIGHT = 64
 RATE = 2_000
 PEER = "file journal"
 
@@ -36,7 +34,7 @@ def measure(run):
         ):
             cluster = Cluster(nodes)
             yield from _beside(run, "Two nodes, synchronous standby", cluster.leader(), lone)
-            rounds = range(run.sized(5, 1))
+            rounds = run.rounds(3)
             pauses = [1000 * _longest_wait(cluster, cluster.hand_over) for _ in rounds]
             yield under("Handover: longest wait for an order", pauses, "ms", 250)
             waits = [_takeover_seconds(cluster) for _ in rounds]
@@ -46,12 +44,10 @@ def measure(run):
 def _beside(run, work, server, lone):
     """The two take turns, round by round."""
     sides = [(each, funded_traders(each, 4), [], []) for each in (server, lone)]
-    for _ in range(run.sized(5, 1)):
+    for _ in run.rounds(3):
         for side, traders, rates, latencies in sides:
-            with connected(traders) as sockets, frozen_heap():
-                orders, began = run.sized(40_000, 300), time.perf_counter()
-                closed_loop(sockets, orders, IN_FLIGHT)
-                rates.append(orders / (time.perf_counter() - began))
+            with connected(traders, seed=run.seed) as sockets:
+                rates.append(closed_loop(sockets, run.sized(40_000, 300)))
                 wait_for_store(side.ops)
                 latencies.append(open_loop(sockets, run.sized(2 * RATE, 100), RATE))
                 wait_for_store(side.ops)
@@ -59,11 +55,7 @@ def _beside(run, work, server, lone):
     (*_, rates, latencies), (*_, lone_rates, lone_latencies) = sides
     yield versus(f"{work}: WebSocket orders, {IN_FLIGHT} in flight", rates, PEER, lone_rates, 0.7)
     for percent in (50, 99):
-        ours, theirs = (
-            figure([percentile_ms(each, percent) for each in rounds], "ms")
-            for rounds in (latencies, lone_latencies)
-        )
-        yield Row(f"{work}: latency at {RATE:,}/s, p{percent}", ours, f"{PEER} {theirs}")
+        yield latency_beside(f"{work}: at {RATE:,}/s", percent, latencies, PEER, lone_latencies)
 
 
 def _takeover_seconds(cluster):

@@ -5,22 +5,24 @@ The peer, liquibook, is a book and nothing else.
 
 from functools import partial
 
+from cornhill.model.market import PIPS_PER_TICK
+
 from benchmarks.support.race import race, race_drivers
 from benchmarks.support.run import require
+from benchmarks.support.table import Headline
 from benchmarks.support.venue import STEP, SYMBOL, TICK
 from benchmarks.support.workloads import AMEND, CANCEL, TRADERS, Shape, generate, submit_steps
-from cornhill.model.market import PIPS_PER_TICK
 
 
 def measure(run):
-    workload = generate(Shape(), run.sized(300_000, 2000))
-    yield race("Engine: Exchange.submit", workload, run.sized(11, 1), goal=2)
-    work = "Engine: the same, with liquibook reporting its results too"
-    yield race(work, workload, run.sized(5, 1), listens=True)
+    workload = generate(Shape(), run.sized(300_000, 2000), run.seed)
+    yield race(Headline.ENGINE, workload, run.rounds(9), goal=2)
+    work = "Engine: with liquibook reporting its results too"
+    yield race(work, workload, run.rounds(3), listens=True)
 
     _check_decimals(workload)
     ours = (lambda: _decimal_driver(workload.open_exchange(), workload)), _decimals(workload.steps)
-    yield race_drivers("Engine: Trader.place, in decimals", ours, workload, run.sized(3, 1))
+    yield race_drivers("Engine: Trader.place, in decimals", ours, workload, run.rounds(3))
 
 
 def _check_decimals(workload):

@@ -10,15 +10,15 @@ import random
 import time
 from unittest.mock import patch
 
-from benchmarks.support.run import frozen_heap, require, wait_for
-from benchmarks.support.table import Row, figure, percentile_ms, under
-from benchmarks.support.venue import SYMBOL, definition, funded_traders, wait_for_store
-from benchmarks.support.websocket_load import connected, open_loop
 from cornhill.feeds.allowance import RECORDINGS_SETTING
 from cornhill.feeds.books.consolidated import Consolidated, Source
 from cornhill.feeds.events import ONE, Quote
 from cornhill.wire import itch
-from tests.support.server import Server
+
+from benchmarks.support.run import frozen_heap, require, wait_for
+from benchmarks.support.table import Headline, Row, figure, latency_beside, under
+from benchmarks.support.venue import SYMBOL, definition, funded_traders, serving, wait_for_store
+from benchmarks.support.websocket_load import connected, open_loop
 
 VENUES = 16
 CENT = ONE // 100
@@ -35,13 +35,13 @@ FEED = {
 
 def measure(run):
     count = run.sized(1_000_000, 1_000)
-    times = [_update_microseconds(count) for _ in range(run.sized(5, 1))]
-    yield under(f"Consolidated quote: one update among {VENUES} venues", times, "µs", 1)
+    times = [_update_microseconds(count, run.seed) for _ in run.rounds(3)]
+    yield under(Headline.CONSOLIDATED, times, "µs an update", 1)
     yield from _orders_in_a_burst(run)
 
 
-def _update_microseconds(count):
-    dice, best = random.Random(1), Consolidated(SYMBOL)
+def _update_microseconds(count, seed):
+    dice, best = random.Random(seed), Consolidated(SYMBOL)
     best.sources += [Source("feed", f"V{number}") for number in range(VENUES)]
     updates = []
     for _ in range(count):
@@ -61,29 +61,26 @@ def _update_microseconds(count):
 
 def _orders_in_a_burst(run):
     (run.folder / "burst.gz").write_bytes(_burst_piece() * run.sized(1_000, 400))
-    server = Server(run.folder, definition() + "outside_quotes = true\n")
     quiet, loud, rates = [], [], []
-    try:
-        with patch.dict(os.environ, {RECORDINGS_SETTING: str(run.folder)}):
-            server.start()
-        with connected(funded_traders(server, 4)) as sockets:
-            for _ in range(run.sized(5, 1)):
-                quiet.append(_time_orders(run, server, sockets))
-                server.ops.put("/v1/admin/feeds", FEED).ok()
-                before, began = wait_for(lambda: _messages(server), "the burst"), time.monotonic()
-                loud.append(_time_orders(run, server, sockets))
-                after = wait_for(lambda seen=before: _more(server, seen), "the burst to go on")
-                rates.append((after - before) / (time.monotonic() - began))
-                wait_for(lambda seen=after: _more(server, seen), "the burst to outlast the orders")
-                server.ops.put("/v1/admin/feeds", FEED | {"enabled": False}).ok()
-    finally:
-        server.kill()
+    with (
+        patch.dict(os.environ, {RECORDINGS_SETTING: str(run.folder)}),
+        serving(run.folder, definition() + "outside_quotes = true\n") as server,
+        connected(funded_traders(server, 4), seed=run.seed) as sockets,
+    ):
+        for _ in run.rounds(3):
+            quiet.append(_time_orders(run, server, sockets))
+            server.ops.put("/v1/admin/feeds", FEED).ok()
+            before, began = wait_for(lambda: _messages(server), "the burst"), time.monotonic()
+            loud.append(_time_orders(run, server, sockets))
+            after = wait_for(lambda seen=before: _more(server, seen), "the burst to go on")
+            rates.append((after - before) / (time.monotonic() - began))
+            wait_for(lambda seen=after: _more(server, seen), "the burst to outlast the orders")
+            server.ops.put("/v1/admin/feeds", FEED | {"enabled": False}).ok()
 
     yield Row("Feed burst: quotes taken in by a trading venue", figure(rates, "/s"))
     for percent in (50, 99):
-        ours, usual = ([percentile_ms(r, percent) for r in rounds] for rounds in (loud, quiet))
-        work = f"Order latency at {ORDER_RATE:,}/s during that burst: p{percent}"
-        yield Row(work, figure(ours, "ms"), f"without it {figure(usual, 'ms')}")
+        work = f"Order latency at {ORDER_RATE:,}/s during that burst"
+        yield latency_beside(work, percent, loud, "without it", quiet)
 
 
 def _burst_piece():
@@ -97,8 +94,7 @@ def _burst_piece():
 
 def _time_orders(run, server, sockets):
     wait_for_store(server.ops)
-    with frozen_heap():
-        return open_loop(sockets, run.sized(3 * ORDER_RATE, 500), ORDER_RATE)
+    return open_loop(sockets, run.sized(3 * ORDER_RATE, 500), ORDER_RATE)
 
 
 def _messages(server):

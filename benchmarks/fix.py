@@ -5,29 +5,26 @@ from contextlib import ExitStack, closing
 from benchmarks.support import fix_load
 from benchmarks.support.ordermatch import Ordermatch
 from benchmarks.support.run import require
-from benchmarks.support.venue import definition, funded_traders, wait_for_store
+from benchmarks.support.table import Headline
+from benchmarks.support.venue import funded_traders, serving, wait_for_store
 from tests.support.fix_member import FIX, fix_port
-from tests.support.server import Server
 
 BURST = 60_000
 
 
 def measure(run):
     peer, rates, count = Ordermatch(run), [], run.sized(BURST, 500)
-    server = Server(run.folder, definition(), flags=FIX)
-    with ExitStack() as stack:
-        stack.callback(server.kill)
-        traders = funded_traders(server.start(), fix_load.SESSIONS)
+    with serving(run.folder, flags=FIX) as server, ExitStack() as stack:
+        traders = funded_traders(server, fix_load.SESSIONS)
         sessions = [stack.enter_context(closing(_session(trader))) for trader in traders]
-        fills = fix_load.fills(sessions)
-        for _ in range(run.sized(5, 1)):
-            rates.append(fix_load.rate(sessions, count))
+        fills = fix_load.fills(sessions, run.seed)
+        for _ in run.rounds(5):
+            rates.append(fix_load.rate(sessions, count, run.seed))
             wait_for_store(server.ops)  # or it would take a core from the peer
             peer.time(count)
-        server.stop()
     for each in peer.rounds:
         require(each.fills == fills, f"our fills, {fills}, differ from ordermatch's, {each.fills}")
-    yield peer.row(f"FIX orders, {fix_load.IN_FLIGHT} in flight", rates)
+    yield peer.row(Headline.PIPELINED, rates, "/s by FIX")
 
 
 def _session(trader):

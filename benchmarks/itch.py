@@ -1,7 +1,8 @@
 """ITCH to books to quotes and trades, in messages a CPU second.
 
 The peer, itch-book, fills columns of numbers. Cornhill makes an object for each quote and hands
-it to a sink, which does nothing unless the row says so.
+it to a sink, which does nothing unless the row says so. The recording is repeated for 400 symbols
+in turn; the 5,000 trade all at once, with 200,000 orders resting.
 """
 
 import asyncio
@@ -13,13 +14,15 @@ import time
 import zlib
 from pathlib import Path
 
-from benchmarks.support.peers import Unavailable, installed
-from benchmarks.support.run import ROOT, frozen_heap, require
-from benchmarks.support.table import Row, figure, versus
 from cornhill.feeds.events import ONE, Sink
 from cornhill.feeds.replay import replay, summarise
 from cornhill.wire import itch
 from cornhill.wire import soupbintcp as soup
+
+from benchmarks.support.growth import timed
+from benchmarks.support.peers import Unavailable, installed
+from benchmarks.support.run import ROOT, frozen_heap, require
+from benchmarks.support.table import Headline, Row, figure, versus
 from tests.support import nasdaq
 from tests.support.itch_days import PRICE_UNIT, Tape, day, unframed
 from tests.support.pcaps import pcap, replayed, udp
@@ -29,44 +32,47 @@ PACKET_MESSAGES = 30
 
 
 def measure(run):
-    rounds, path = run.sized(5, 1), run.folder / "day.itch"
+    rounds, path = run.rounds(5), run.folder / "day.itch"
     if SAMPLE.exists():
         path.write_bytes(itch.frames(_repeated(unframed(SAMPLE.read_bytes()), run.sized(400, 2))))
-        yield _race(run, "ITCH file: the AAPL sample, for 400 symbols in turn", path, rounds)
+        yield _race(run, "/s on recorded AAPL", path, rounds)
     shape = run.sized((3_000_000, 5000, 200_000), (3000, 50, 200))
-    path.write_bytes(itch.frames(day(1, *shape)))
-    yield _race(run, "ITCH file: 5,000 symbols at once, 200,000 resting orders", path, rounds)
-    seconds = [_seconds(summarise, path, "itch_orders") for _ in range(rounds)]
-    yield _rate("ITCH file: the same, to the summary of `cornhill replay`", shape[0], seconds)
+    path.write_bytes(itch.frames(day(run.seed, *shape)))
+    yield _race(run, "/s on 5,000 symbols", path, rounds)
+    seconds = [_seconds(summarise, path, "itch_orders") for _ in rounds]
+    yield _rate("ITCH file: 5,000 symbols, to the summary of `cornhill replay`", shape[0], seconds)
 
-    messages = list(day(2, run.sized(600_000, 3000), 50, 5000))
+    messages = list(day(run.seed, run.sized(600_000, 3000), 50, 5000))
     final = replayed("itch_orders", itch.frames(messages), Tape()).current
     for work, follow in (("mold_udp, 30 messages a datagram", _mold), ("soup_tcp", _soup)):
         asyncio.run(follow(messages, tape := Tape()))
         require(tape.current == final, f"{work} ends with other quotes than the file")
         with frozen_heap():
-            seconds = [asyncio.run(follow(messages, _Counter())) for _ in range(rounds)]
+            seconds = [asyncio.run(follow(messages, _Counter())) for _ in rounds]
         yield _rate(f"{work}: 50 symbols over loopback, sender included", len(messages), seconds)
     capture = pcap(map(udp, nasdaq.mold_packets(messages, PACKET_MESSAGES)))
-    seconds = [_seconds(replayed, "mold_udp", capture, Sink()) for _ in range(rounds)]
+    seconds = [_seconds(replayed, "mold_udp", capture, Sink()) for _ in rounds]
     yield _rate("mold_udp: the same from a pcap file", len(messages), seconds)
 
 
-def _race(run, work, path, rounds):
+def _race(run, unit, path, rounds):
     replay(path, "itch_orders", answer := _Checksum())
+
+    def our_rate():
+        return answer.messages / _seconds(replay, path, "itch_orders", Sink())
+
     try:
         python = installed(run, "itch-book", ["itch-book==0.2.1"], 10) / "python"
     except Unavailable as reason:
-        seconds = [_seconds(replay, path, "itch_orders", Sink()) for _ in range(rounds)]
-        return _rate(work, answer.messages, seconds)._replace(peer=f"itch-book not run: {reason}")
+        return versus(Headline.ITCH, [our_rate() for _ in rounds], "itch-book", reason, 2, unit)
     rates, peer_rates = [], []
-    for _ in range(rounds):
-        rates.append(answer.messages / _seconds(replay, path, "itch_orders", Sink()))
+    for _ in rounds:
+        rates.append(our_rate())
         command = [python, "-I", ROOT / "benchmarks/support/itch_peer.py", path]
         seconds, checksum = subprocess.check_output(command).split()
         require(int(checksum) == answer.checksum, "our quotes differ from itch-book's")
         peer_rates.append(answer.messages / float(seconds))
-    return versus(work, rates, "itch-book", peer_rates, goal=2)
+    return versus(Headline.ITCH, rates, "itch-book", peer_rates, 2, unit)
 
 
 def _repeated(messages, symbols):
@@ -105,9 +111,7 @@ async def _soup(messages, sink):
 
 
 def _seconds(work, *arguments):
-    began = time.process_time()
-    work(*arguments)
-    return time.process_time() - began
+    return timed(work, [arguments])[0].cpu
 
 
 def _rate(work, messages, seconds):

@@ -6,8 +6,7 @@ Orders leave on schedule, answered or not, so a stall counts against every order
 import os
 import time
 
-from benchmarks.support.run import frozen_heap
-from benchmarks.support.table import figure, percentile_ms, under
+from benchmarks.support.table import Headline, figure, latency_beside, percentiles_ms, under
 from benchmarks.support.venue import funded_traders, serving, wait_for_store
 from benchmarks.support.websocket_load import connected, open_loop
 
@@ -18,19 +17,21 @@ RECORD = bytes(range(256))
 
 def measure(run):
     orders, syncs = [], []
-    with serving(run.folder) as server, connected(funded_traders(server, 4)) as sockets:
-        for _ in range(run.sized(5, 1)):
+    with (
+        serving(run.folder) as server,
+        connected(funded_traders(server, 4), seed=run.seed) as sockets,
+    ):
+        for _ in run.rounds(5):
             wait_for_store(server.ops)
             syncs.append(_bare_syncs(run.folder / "sync", run.sized(1000, 10)))
-            with frozen_heap():
-                orders.append(open_loop(sockets, run.sized(3 * RATE, 500), RATE))
+            orders.append(open_loop(sockets, run.sized(3 * RATE, 500), RATE))
 
     for percent, goal in GOALS_MS.items():
-        ours, bare = (
-            [percentile_ms(each, percent) for each in rounds] for rounds in (orders, syncs)
-        )
-        work = f"Order latency, open loop at {RATE:,}/s: p{percent}"
-        yield under(work, ours, "ms", goal, f"a bare write and sync {figure(bare, 'ms')}")
+        unit = f"ms p{percent}"
+        bare = f"a bare sync {figure(percentiles_ms(syncs, percent), 'ms')}"
+        yield under(Headline.LATENCY, percentiles_ms(orders, percent), unit, goal, bare)
+        work, lateness = f"The load's own lateness at {RATE:,}/s", [o.lateness for o in orders]
+        yield latency_beside(work, percent, lateness, "of a latency of", orders)
 
 
 def _bare_syncs(path, count):

@@ -5,8 +5,6 @@ import time
 from datetime import UTC, datetime, timedelta
 from random import Random
 
-from benchmarks.support.run import require
-from benchmarks.support.table import Row, figure, under
 from cornhill import Exchange
 from cornhill.core.admission import decide
 from cornhill.model.codec import encode_entry
@@ -18,6 +16,9 @@ from cornhill.model.orders import Place
 from cornhill.model.terms import Side
 from cornhill.model.times import SECOND_NS, to_ns
 from cornhill.venue.derivatives.pricer import Pricer
+
+from benchmarks.support.run import require
+from benchmarks.support.table import Row, figure, under
 
 START = datetime(2027, 1, 4, 9, tzinfo=UTC)
 DAYS = (1, 2, 3, 7, 14, 21, 30, 60, 90, 180)
@@ -38,7 +39,7 @@ def measure(run):
     yield from _order_check(run)
     for style in run.sized(("european", "american"), ("european",)):
         yield _cycle(run, _listed(strikes, style), style)
-    yield _growth(_listed(strikes), run.sized(3600, 20))
+    yield _growth(_listed(strikes), run.sized(3600, 20), run.seed)
 
 
 def _listed(strikes, style="european"):
@@ -83,7 +84,7 @@ def _order_check(run):
         require(not any(isinstance(each, Rejected) for each in decisions), "an order was refused")
         return 1e6 * seconds / len(orders)
 
-    rounds = range(run.sized(21, 1))
+    rounds = run.rounds(21)
     work = f"Options: the gate's check of an order, {len(orders)} legs under portfolio margin"
     yield under(work, [microseconds(orders) for _ in rounds], "µs", 50)
 
@@ -106,7 +107,7 @@ def _cycle(run, exchange, style):
         maker.place(symbol=row.symbol, side="buy", price=row.mark_price, quantity=1)
         maker.place(symbol=row.symbol, side="sell", price=int(row.mark_price) + 10, quantity=1)
     pricer, on_loop, whole = Pricer(exchange.state, exchange.submit), [], []
-    for _ in range(run.sized(9, 1)):
+    for _ in run.rounds(9):
         began = time.perf_counter()
         reading = pricer.read("BTC", to_ns(START))
         read = time.perf_counter()
@@ -120,9 +121,9 @@ def _cycle(run, exchange, style):
     return Row(work, f"{figure(whole, 'ms')}, {figure(on_loop, 'ms')} of it on the loop")
 
 
-def _growth(exchange, seconds):
+def _growth(exchange, seconds, seed):
     """Pricing's own entries, while the index walks at the options' volatility."""
-    engine, random, index, size = exchange._engine, Random(1), INDEX, 0
+    engine, random, index, size = exchange._engine, Random(seed), INDEX, 0
 
     def submit(command):
         nonlocal size

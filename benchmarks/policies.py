@@ -1,17 +1,16 @@
 """What the policy check adds to an order: its time, against a whole order's by WebSocket."""
 
-import time
 from timeit import timeit
 
-from benchmarks.support.run import frozen_heap, require
-from benchmarks.support.table import Row, figure, under
-from benchmarks.support.venue import SYMBOL, funded_traders, serving
-from benchmarks.support.websocket_load import closed_loop, connected
-from benchmarks.websocket import IN_FLIGHT
 from cornhill.access.policies import Policies, Rights
 from cornhill.access.questions import Principal
 from cornhill.model.policies import Action, PolicyTables
 from cornhill.model.records import Role
+
+from benchmarks.support.run import require
+from benchmarks.support.table import Row, figure, under
+from benchmarks.support.venue import SYMBOL, funded_traders, serving
+from benchmarks.support.websocket_load import closed_loop, connected
 
 TRADER = Principal("ana", frozenset({Role.TRADER}))
 
@@ -21,12 +20,10 @@ def measure(run):
     policies = Policies("bench", PolicyTables(), {SYMBOL}, notes.append)
     with serving(run.folder) as server:
         traders = funded_traders(server, 4)
-        for _ in range(run.sized(5, 1)):
+        for _ in run.rounds(3):
             # The cheapest way to place an order, where the check's share is greatest.
-            with connected(traders, "?stream=false") as sockets, frozen_heap():
-                began = time.perf_counter()
-                closed_loop(sockets, count, IN_FLIGHT)
-                order_seconds = time.perf_counter() - began
+            with connected(traders, "?stream=false", seed=run.seed) as sockets:
+                order_seconds = count / closed_loop(sockets, count)
             rights = Rights(policies, TRADER)
             firsts.append(1e6 * _check_seconds(rights, 1))
             shares.append(100 * _check_seconds(rights, count) / order_seconds)

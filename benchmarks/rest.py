@@ -12,15 +12,14 @@ from decimal import Decimal
 from socket import create_connection
 from types import SimpleNamespace
 
-from benchmarks.support.http_load import post, send_requests
+from benchmarks.support.http_load import order_requests, post, send_requests
 from benchmarks.support.orders import orders
 from benchmarks.support.peers import Unavailable, installed
-from benchmarks.support.run import frozen_heap, require, wait_for
-from benchmarks.support.table import Row, figure, percentile_ms, under, versus
+from benchmarks.support.run import require, wait_for
+from benchmarks.support.table import Headline, figure, percentile_ms, under, versus
 from benchmarks.support.venue import STEP, SYMBOL, TICK, funded_traders, serving, wait_for_store
 from tests.support.server import Client
 
-WORK = "REST orders, 64 connections"
 CONNECTIONS = 64
 PEER = "matching-engine"
 
@@ -28,38 +27,36 @@ PEER = "matching-engine"
 def measure(run):
     with serving(run.folder) as server, ExitStack() as stack:
         traders = funded_traders(server, run.sized(1000, 10))
-        flow = list(orders(len(traders), run.sized(20_000, 300)))
-        ours = [post("/v1/orders", {"symbol": SYMBOL, **f}, traders[t].headers) for t, f in flow]
+        flow = list(orders(len(traders), run.sized(20_000, 300), run.seed))
+        ours = order_requests(traders, flow)
         theirs = [post(f"/markets/{SYMBOL}/orders", {"account": t + 1, **f}, {}) for t, f in flow]
+        send_requests(server.port, ours[: len(flow) // 10], 1)  # it uses every account once
         try:
             peer = stack.enter_context(_peer_serving(run))
         except Unavailable as reason:
-            rates, p99s = zip(*_rounds(run, server, [(server.port, ours)])[0], strict=True)
-            yield Row(WORK, figure(rates, "/s"), f"{PEER} not run: {reason}", goal="3x")
-            yield under(f"{WORK}: p99", p99s, "ms", 10)
-            return
-
-        # One connection fixes the order, so the books must agree. It also uses every account once.
-        send_requests(server.port, ours[: len(ours) // 10], 1)
-        send_requests(peer.port, theirs[: len(ours) // 10], 1)
-        book = _levels(server, f"/v1/markets/{SYMBOL}/book")
-        require(book == _levels(peer, f"/markets/{SYMBOL}/depth?levels=1000"), "the books differ")
-
-        results = _rounds(run, server, [(server.port, ours), (peer.port, theirs)])
-        (rates, p99s), (peer_rates, peer_p99s) = (zip(*each, strict=True) for each in results)
-        yield versus(WORK, rates, PEER, peer_rates, goal=3)
-        yield under(f"{WORK}: p99", p99s, "ms", 10, f"{PEER} {figure(peer_p99s, 'ms')}")
+            [(rates, p99s)] = _rounds(run, server, [(server.port, ours)])
+            peer_rates, peer_p99 = reason, ""
+        else:
+            # One connection fixes the order, so the books must agree.
+            send_requests(peer.port, theirs[: len(flow) // 10], 1)
+            book = _levels(peer, f"/markets/{SYMBOL}/depth?levels=1000")
+            require(book == _levels(server, f"/v1/markets/{SYMBOL}/book"), "the books differ")
+            sides = [(server.port, ours), (peer.port, theirs)]
+            (rates, p99s), (peer_rates, peer_p99s) = _rounds(run, server, sides)
+            peer_p99 = figure(peer_p99s, "ms p99")
+    yield versus(Headline.REST, rates, PEER, peer_rates, goal=3)
+    yield under(Headline.REST, p99s, "ms p99", 10, peer_p99)
 
 
 def _rounds(run, server, sides):
-    """For each side, each round's (rate, p99)."""
-    results = [[] for _ in sides]
-    with frozen_heap():
-        for _ in range(run.sized(5, 1)):
-            for (port, requests), result in zip(sides, results, strict=True):
-                wait_for_store(server.ops)  # or it would take a core from the peer
-                rate, latencies = send_requests(port, requests, CONNECTIONS)
-                result.append((rate, percentile_ms(latencies, 99)))
+    """For each side, its rates and its p99s."""
+    results = [([], []) for _ in sides]
+    for _ in run.rounds(5):
+        for (port, requests), (rates, p99s) in zip(sides, results, strict=True):
+            wait_for_store(server.ops)  # or it would take a core from the peer
+            rate, latencies = send_requests(port, requests, CONNECTIONS)
+            rates.append(rate)
+            p99s.append(percentile_ms(latencies, 99))
     return results
 
 

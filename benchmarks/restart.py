@@ -7,17 +7,17 @@ import subprocess
 import time
 
 from benchmarks.support.run import require
-from benchmarks.support.table import under
-from benchmarks.support.venue import SYMBOL, funded_traders, serving
+from benchmarks.support.table import Headline, under
+from benchmarks.support.venue import funded_traders, read_book, serving, take_snapshot
 from benchmarks.support.websocket_load import closed_loop, connected
 
 
 def measure(run):
-    count, rounds = run.sized(1_000_000, 2000), run.sized(3, 1)
+    count = run.sized(1_000_000, 2000)
     with serving(run.folder) as server:
         traders = funded_traders(server, run.sized(100, 4))
         empty_bytes = _resident_bytes(server)
-        with connected(traders, "?stream=false", crossing=0) as sockets:
+        with connected(traders, "?stream=false", seed=run.seed, crossing=0) as sockets:
             closed_loop(sockets, count, in_flight=5000)
         state = _state(server, traders)
         held = sum(account["limits"][0]["usage"]["open_orders"] for account in state["accounts"])
@@ -28,12 +28,12 @@ def measure(run):
             return under(f"Memory an open order, {when}", [each], "B", 1000)
 
         def restarts(when):
-            seconds = [_restart(server, traders, state) for _ in range(rounds)]
-            return under(f"Restart with 1 M open orders, {when}", seconds, "s", 5)
+            seconds = [_restart(server, traders, state) for _ in run.rounds(3)]
+            return under(Headline.RESTART, seconds, f"s {when}", 5)
 
         yield memory("as placed")
-        yield restarts("killed as loading ends")
-        server.ops.post("/v1/admin/snapshot").ok()
+        yield restarts("if killed as they load")
+        take_snapshot(server)
         yield restarts("after a snapshot")
         yield memory("after a restart")
 
@@ -49,7 +49,7 @@ def _restart(server, traders, state):
 
 def _state(server, traders):
     return {
-        "book": server.public.get(f"/v1/markets/{SYMBOL}/book").ok(),
+        "book": read_book(server),
         "accounts": [trader.get("/v1/account").ok() for trader in traders],
         "orders": traders[0].get("/v1/orders?limit=1000").ok(),
     }

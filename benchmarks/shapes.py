@@ -4,6 +4,10 @@ import os
 from functools import partial
 from pathlib import Path
 
+from cornhill import Exchange
+from cornhill.model.orders import Amend, Place
+from cornhill.model.terms import Side, TimeInForce
+
 from benchmarks.support.race import race, race_drivers
 from benchmarks.support.run import require
 from benchmarks.support.table import Row
@@ -15,14 +19,12 @@ from benchmarks.support.workloads import (
     Shape,
     Workload,
     compact,
+    driver,
     generate,
-    submit_steps,
+    trades,
 )
-from cornhill import Exchange
-from cornhill.model.orders import Amend, Place
-from cornhill.model.terms import Side, TimeInForce
 from tests.support import lobster
-from tests.support.peer_book import matches, opening, peer_matches
+from tests.support.peer_book import opening, peer_matches
 
 # liquibook walks a level to find an order, so where levels are long it runs only the first steps.
 SHAPES = [
@@ -38,8 +40,8 @@ SHAPES = [
 def measure(run):
     for name, shape, peer_count in SHAPES:
         shape = run.sized(shape, shape._replace(resting=1000))
-        workload = generate(shape, run.sized(100_000, 1000))
-        yield race(f"Engine: {name}", workload, run.sized(3, 1), peer_count)
+        workload = generate(shape, run.sized(100_000, 1000), run.seed)
+        yield race(f"Engine: {name}", workload, run.rounds(3), peer_count)
     yield _lobster(run)
 
 
@@ -52,11 +54,10 @@ def _lobster(run):
     workload = Workload(_nasdaq, [lobster.LISTING.symbol], [], compact(_steps(commands)))
 
     # liquibook sends a reduced order to the back. The check corrects that; its timed loop need not.
-    exchange, trades = _nasdaq(), []
-    submit_steps(lambda command: trades.extend(matches(exchange.submit(command))), workload.steps)
-    require(trades == peer_matches(commands), "our trades in AAPL differ from liquibook's")
-    ours = (lambda: partial(submit_steps, _nasdaq().submit)), workload.steps
-    return race_drivers(work, ours, workload, run.sized(7, 1))
+    made = trades(_nasdaq(), workload.steps)
+    require(made == peer_matches(commands), "our trades in AAPL differ from liquibook's")
+    ours = partial(driver, _nasdaq, workload), workload.steps
+    return race_drivers(work, ours, workload, run.rounds(5))
 
 
 def _nasdaq():

@@ -1,11 +1,8 @@
-"""The commands that move many orders at once. Each is timed at three sizes, to show its growth."""
+"""The commands that move many orders at once. Each is timed at two sizes, to show its growth."""
 
-import random
-import time
+from functools import partial
+from random import Random
 
-from benchmarks.support.run import require
-from benchmarks.support.table import Row, figure
-from benchmarks.support.venue import MIDDLE_TICKS, SYMBOL, definition
 from cornhill import Exchange
 from cornhill.model.commands import SetPhase
 from cornhill.model.events import Order, Trade
@@ -14,29 +11,25 @@ from cornhill.model.orders import Place
 from cornhill.model.shape import Shape
 from cornhill.model.terms import OrderType, Peg, Phase, Side, TimeInForce
 
+from benchmarks.support.growth import growth, timed
+from benchmarks.support.run import require
+from benchmarks.support.venue import MIDDLE_TICKS, SYMBOL, definition
+
 MIDDLE = MIDDLE_TICKS * PIPS_PER_TICK
-LINEAR = 2.8
-"""The most that twice the orders may cost. It is midway, in ratio, between linear and quadratic."""
 
 
 def measure(run):
     for work, prepare, size in [
-        ("{:,} pegs repricing", _pegs, 10_000),
-        ("A chain of {:,} stops", _stops, 5_000),
-        ("An opening auction over {:,} orders", _auction, 100_000),
-        ("A close over {:,} day orders", _close, 100_000),
+        ("Pegs repricing", _pegs, 10_000),
+        ("A chain of stops", _stops, 5_000),
+        ("An opening auction", _auction, 100_000),
+        ("A close over day orders", _close, 100_000),
     ]:
-        size, rounds = run.sized(size, 100), range(run.sized(5, 1))
-        tenth, half, whole = (
-            [_milliseconds(prepare, size // part) for _ in rounds] for part in (10, 2, 1)
-        )
-        growth = min(whole) / min(half)
-        beside = f"half: {figure(half, 'ms')}; a tenth: {figure(tenth, 'ms')}"
-        verdict = "linear", "met" if growth <= LINEAR else "missed"
-        yield Row(work.format(size), figure(whole, "ms"), beside, f"{growth:.1f}x half", *verdict)
+        sizes = run.sized((size // 10, size), (100,))
+        yield growth(run, work, partial(_cost, prepare, Random(run.seed)), sizes, is_linear=True)
 
 
-def _milliseconds(prepare, size):
+def _cost(prepare, dice, size):
     exchange = Exchange(definition())
     buyer, seller = exchange.trader("buyer"), exchange.trader("seller")
     buyer.deposit("USD", 10**9)
@@ -47,16 +40,14 @@ def _milliseconds(prepare, size):
         price = 0 if ticks is None else MIDDLE + ticks * PIPS_PER_TICK
         return Place(who.id, who.name, SYMBOL, side, price, 1, **terms)
 
-    command, kind, expected = prepare(exchange.submit, order, size)
-    began = time.process_time()
-    events = exchange.submit(command)
-    seconds = time.process_time() - began
+    command, kind, expected = prepare(exchange.submit, order, size, dice)
+    cost, [events] = timed(exchange.submit, [(command,)])
     count = sum(isinstance(event, kind) for event in events)
     require(count == expected, f"{prepare.__name__} made {count} of {expected} events")
-    return 1000 * seconds
+    return cost
 
 
-def _pegs(submit, order, size):
+def _pegs(submit, order, size, dice):
     submit(order(Side.BUY, 0))
     for ticks in range(size):  # each on a level of its own, ahead of the bid that it follows
         shape = Shape(peg=Peg.PRIMARY, peg_offset_pips=ticks * PIPS_PER_TICK)
@@ -64,7 +55,7 @@ def _pegs(submit, order, size):
     return order(Side.BUY, 1), Order, size + 1
 
 
-def _stops(submit, order, size):
+def _stops(submit, order, size, dice):
     """Each stop's sale takes the next bid down, which triggers the next stop."""
     for ticks in range(size + 1):
         submit(order(Side.BUY, -ticks))
@@ -74,18 +65,16 @@ def _stops(submit, order, size):
     return order(Side.SELL, 0), Trade, size + 1
 
 
-def _auction(submit, order, size):
+def _auction(submit, order, size, dice):
     """Every bid is above every ask, at prices of their own, so that all of them trade."""
     submit(SetPhase("benchmark", None, Phase.PRE_OPEN))
-    dice = random.Random(1)
     for _ in range(size // 2):
         submit(order(Side.BUY, dice.randrange(size // 10), time_in_force=TimeInForce.DAY))
         submit(order(Side.SELL, -dice.randrange(size // 10), time_in_force=TimeInForce.DAY))
     return SetPhase("benchmark", None, Phase.OPEN), Trade, size // 2
 
 
-def _close(submit, order, size):
-    dice = random.Random(1)
+def _close(submit, order, size, dice):
     for _ in range(size):
         submit(order(Side.BUY, -dice.randrange(size // 10), time_in_force=TimeInForce.DAY))
     return SetPhase("benchmark", None, Phase.CLOSED), Order, size

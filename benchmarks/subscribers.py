@@ -5,15 +5,13 @@ more than a message an order.
 """
 
 import resource
-from statistics import median
 
 from benchmarks.support.audience import subscribed
-from benchmarks.support.table import Row, figure, percentile_ms
+from benchmarks.support.table import Headline, Row, figure, latency_beside, percentiles_ms
 from benchmarks.support.venue import funded_traders, serving, wait_for_store
 from benchmarks.support.websocket_load import connected, open_loop
 
 RATE = 1_000
-GOAL = 2
 
 
 def measure(run):
@@ -33,13 +31,8 @@ def measure(run):
                 watched.append(open_loop(sockets, orders, RATE))
             delays.append(trades)
 
-    for percent in 99, 50:
-        ours, usual = ([percentile_ms(each, percent) for each in side] for side in (watched, alone))
-        ratio = median(a / b for a, b in zip(ours, usual, strict=True))
-        work = f"Order latency at {RATE:,}/s with {count:,} subscribers: p{percent}"
-        verdict = (f"under {GOAL}x", "met" if ratio < GOAL else "missed") if percent == 99 else ()
-        yield Row(
-            work, figure(ours, "ms"), f"none {figure(usual, 'ms')}", f"{ratio:.2f}x", *verdict
-        )
-    p99s = [percentile_ms(each, 99) for each in delays]
-    yield Row("A trade's way from its match to a subscriber: p99", figure(p99s, "ms"))
+    yield latency_beside(Headline.MARKET_DATA, 99, watched, "with none", alone, goal=2)
+    work = f"Order latency at {RATE:,}/s with 1,000 subscribers"
+    yield latency_beside(work, 50, watched, "with none", alone)
+    work = "A trade's way from its match to one of those subscribers"
+    yield Row(work, figure(percentiles_ms(delays, 99), "ms p99"))

@@ -10,15 +10,12 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from typing import NamedTuple
 
 from benchmarks.support.ordermatch import Ordermatch
-from benchmarks.support.run import frozen_heap
-from benchmarks.support.table import Row, at_least, figure
+from benchmarks.support.table import Headline, Row, at_least, figure
 from benchmarks.support.venue import funded_traders, serving, store_lag, wait_for_store
 from benchmarks.support.websocket_load import closed_loop, connected
 from tests.support.rigs import workers
 
-IN_FLIGHT = 64
 BURST = 60_000
-WORK = f"WebSocket orders, {IN_FLIGHT} in flight"
 SAMPLE_SECONDS = 0.25
 
 
@@ -34,35 +31,34 @@ def measure(run):
     peer = Ordermatch(run)
     with serving(run.folder) as server:
         traders = funded_traders(server, 4)
-        for _ in range(run.sized(5, 1)):
+        for _ in run.rounds(5):
             for query, rounds in ("", streaming), ("?stream=false", silent):
-                with connected(traders, query) as sockets, frozen_heap():
+                with connected(traders, query, seed=run.seed) as sockets:
                     rounds.append(_round(server.ops, sockets, count))
             peer.time(count)
-        with connected(traders, "?stream=false") as sockets:
-            backlogs = [_backlog_rate(server, sockets, count) for _ in range(run.sized(3, 1))]
+        with connected(traders, "?stream=false", seed=run.seed) as sockets:
+            backlogs = [_backlog_rate(server, sockets, count) for _ in run.rounds(3)]
 
     rates, store_rates, peak_lags, catch_ups = zip(*streaming, strict=True)
-    yield peer.row(WORK, rates)
-    yield peer.row(f"{WORK}, stream=false", [each.rate for each in silent])
-    yield at_least("Store: commands taken in, under that load", store_rates, "/s", 20_000)
-    yield at_least("Store: commands taken in, from a backlog", backlogs, "/s", 20_000)
-    yield Row(f"Store: greatest lag in a burst of {BURST:,}", figure(peak_lags, "commands"))
-    yield Row("Store: time to catch up afterwards", figure(catch_ups, "s"))
+    yield peer.row(Headline.PIPELINED, rates, "/s by WebSocket")
+    yield peer.row("WebSocket orders with stream=false", [each.rate for each in silent])
+    yield at_least(Headline.STORE, store_rates, "/s under full load", 20_000)
+    yield at_least(Headline.STORE, backlogs, "/s from a backlog", 20_000)
+    yield Row(Headline.STORE, f"lag up to {figure(peak_lags, 'commands')}")
+    yield Row(f"Store: time to catch up after a burst of {BURST:,}", figure(catch_ups, "s"))
 
 
 def _round(ops, sockets, count):
-    lags, began = [], time.perf_counter()
+    lags = []
     with ThreadPoolExecutor() as pool:
-        load = pool.submit(closed_loop, sockets, count, IN_FLIGHT)
+        load = pool.submit(closed_loop, sockets, count)
         while wait([load], SAMPLE_SECONDS).not_done:
             lags.append(store_lag(ops))
-        load.result()
-    answered = time.perf_counter()
+    rate, answered = load.result(), time.perf_counter()
     lags.append(store_lag(ops))
     wait_for_store(ops)
-    stored = time.perf_counter()
-    return Round(count / (answered - began), count / (stored - began), max(lags), stored - answered)
+    catch_up = time.perf_counter() - answered
+    return Round(rate, count / (count / rate + catch_up), max(lags), catch_up)
 
 
 def _backlog_rate(server, sockets, count):
@@ -71,7 +67,7 @@ def _backlog_rate(server, sockets, count):
     for pid in paused:
         os.kill(pid, signal.SIGSTOP)
     try:
-        closed_loop(sockets, count, IN_FLIGHT)
+        closed_loop(sockets, count)
     finally:
         for pid in paused:
             os.kill(pid, signal.SIGCONT)

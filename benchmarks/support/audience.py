@@ -18,7 +18,7 @@ from datetime import datetime
 from decimal import Decimal
 
 from benchmarks.support.run import PATIENCE_SECONDS, ROOT, require
-from benchmarks.support.venue import SYMBOL
+from benchmarks.support.venue import SYMBOL, read_book
 from benchmarks.support.websocket_load import frame, open_socket
 
 EMPTIED_A_STEP = 20
@@ -35,8 +35,7 @@ def subscribed(server, count):
     with subprocess.Popen(command, cwd=ROOT, text=True, **pipes) as audience:
         require(audience.stdout.readline(), "the subscribers could not connect")
         yield delays
-        book = server.public.get(f"/v1/markets/{SYMBOL}/book").ok()
-        answer, _ = audience.communicate(json.dumps(book))
+        answer, _ = audience.communicate(json.dumps(read_book(server)))
     require(audience.returncode == 0, "the subscribers did not follow the book")
     delays += json.loads(answer)
 

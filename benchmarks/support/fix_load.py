@@ -10,13 +10,12 @@ import time
 from collections import deque
 
 from benchmarks.support.orders import orders
-from benchmarks.support.run import PATIENCE_SECONDS, frozen_heap, require
+from benchmarks.support.run import PATIENCE_SECONDS, TUNING_SEED, require
 from benchmarks.support.venue import SYMBOL
 from benchmarks.support.websocket_load import closed_loop
 from tests.support.fix_text import frame, stamp
 
 SESSIONS = 4
-IN_FLIGHT = 64
 CHECKED_ORDERS = 200
 
 _ACCEPTED = b"\x01150=0\x01"
@@ -24,18 +23,15 @@ _FILLED = b"\x0132="
 _REFUSALS = [b"\x01150=8\x01", b"\x0135=3\x01", b"\x0135=j\x01"]
 
 
-def rate(sessions, count):
+def rate(sessions, count, seed=TUNING_SEED):
     """Orders a second."""
-    _prepare(sessions, count)
-    with frozen_heap():
-        began = time.perf_counter()
-        closed_loop(sessions, count, IN_FLIGHT)
-        return count / (time.perf_counter() - began)
+    _prepare(sessions, count, seed)
+    return closed_loop(sessions, count)
 
 
-def fills(sessions):
+def fills(sessions, seed=TUNING_SEED):
     """Each session's fills from orders sent one at a time, on which any two engines must agree."""
-    _prepare(sessions, CHECKED_ORDERS)
+    _prepare(sessions, CHECKED_ORDERS, seed)
     for session in itertools.islice(itertools.cycle(sessions), CHECKED_ORDERS):
         session.send(1)
         while not session.receive():
@@ -43,8 +39,8 @@ def fills(sessions):
     return [session.count_fills() for session in sessions]
 
 
-def _prepare(sessions, count):
-    for number, fields in orders(len(sessions), count):
+def _prepare(sessions, count, seed):
+    for number, fields in orders(len(sessions), count, seed):
         sessions[number].add_order(fields)
 
 

@@ -6,9 +6,15 @@ import time
 import uvloop
 
 from benchmarks.support.orders import encode
-from benchmarks.support.run import PATIENCE_SECONDS, WrongAnswer
+from benchmarks.support.run import PATIENCE_SECONDS, WrongAnswer, frozen_heap
+from benchmarks.support.venue import SYMBOL
 
 _LENGTH = b"content-length:"
+
+
+def order_requests(traders, flow):
+    """For each of `orders`."""
+    return [post("/v1/orders", {"symbol": SYMBOL, **f}, traders[t].headers) for t, f in flow]
 
 
 def post(path, body, headers):
@@ -28,7 +34,8 @@ def send_requests(port, requests, connections):
 
     Any answer but 200 is a `WrongAnswer`.
     """
-    return uvloop.run(_send(port, iter(requests), connections))
+    with frozen_heap():
+        return uvloop.run(_send(port, iter(requests), connections))
 
 
 async def _send(port, requests, count):

@@ -22,7 +22,7 @@ import pytest
 from benchmarks.support import fix_load
 from benchmarks.support.peers import Unavailable
 from benchmarks.support.run import ROOT, require, wait_for
-from benchmarks.support.table import Row, figure, versus
+from benchmarks.support.table import versus
 from benchmarks.support.venue import STEP
 from tests.support.namespace import isolated
 
@@ -58,25 +58,24 @@ class Ordermatch:
 
     def __init__(self, run):
         self.rounds = []
-        self._folder = run.folder
+        self._run = run
         self._absence = None
         try:
             self._command = _command(run)
         except Unavailable as error:
-            self._absence = f"ordermatch not run: {error}"
+            self._absence = error
 
     def time(self, count):
         if self._absence is None:
-            with tempfile.TemporaryDirectory(dir=self._folder) as folder:
-                command = [*self._command, folder, str(count)]
+            with tempfile.TemporaryDirectory(dir=self._run.folder) as folder:
+                command = [*self._command, folder, str(count), str(self._run.seed)]
                 done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
             require(done.returncode == 0, f"ordermatch failed: {done.stderr}")
             self.rounds.append(Round(*json.loads(done.stdout)))
 
-    def row(self, work, rates):
-        if self._absence is not None:
-            return Row(work, figure(rates, "/s"), self._absence)
-        return versus(work, rates, "ordermatch", [each.rate for each in self.rounds], GOAL)
+    def row(self, work, rates, unit="/s", goal=GOAL):
+        theirs = self._absence or [each.rate for each in self.rounds]
+        return versus(work, rates, "ordermatch", theirs, goal, unit)
 
 
 def _command(run):
@@ -104,7 +103,7 @@ def _build():
         raise Unavailable("g++ could not build it")
 
 
-def _run_round(folder, count):
+def _run_round(folder, count, seed):
     if [name for _, name in socket.if_nameindex()] != ["lo"]:
         sys.exit("this must run in a network namespace that has only a loopback")
     names = [f"MEMBER{number}" for number in range(fix_load.SESSIONS)]
@@ -119,8 +118,8 @@ def _run_round(folder, count):
             stack.enter_context(closing(fix_load.Session(PORT, "FIX.4.2", name, "PEER", "", _lots)))
             for name in names
         ]
-        fills = fix_load.fills(sessions)
-        return Round(fix_load.rate(sessions, count), fills)
+        fills = fix_load.fills(sessions, seed)
+        return Round(fix_load.rate(sessions, count, seed), fills)
 
 
 def _is_listening():
@@ -134,4 +133,4 @@ def _lots(quantity):
 
 
 if __name__ == "__main__":
-    print(json.dumps(_run_round(Path(sys.argv[1]), int(sys.argv[2]))))
+    print(json.dumps(_run_round(Path(sys.argv[1]), *map(int, sys.argv[2:]))))

@@ -7,8 +7,8 @@ import liquibook
 
 from benchmarks.support.run import frozen_heap, require
 from benchmarks.support.table import versus
-from benchmarks.support.workloads import AMEND, CANCEL, LIMIT, submit_steps
-from tests.support.peer_book import Listener, matches
+from benchmarks.support.workloads import AMEND, CANCEL, LIMIT, driver, trades
+from tests.support.peer_book import Listener
 
 TURNS = 10
 """In each round. The machine's speed drifts within a second, and both sides should feel it."""
@@ -17,15 +17,14 @@ TURNS = 10
 def race(work, workload, rounds, peer_count=None, goal=None, listens=False):
     """The row for a workload. The peer runs only the first `peer_count` steps, if that is given."""
     check_trades(workload._replace(steps=workload.steps[:peer_count]))
-    ours = partial(_our_driver, workload), workload.steps
+    ours = partial(driver, workload.open_exchange, workload), workload.steps
     return race_drivers(work, ours, workload, rounds, peer_count, goal, listens)
 
 
 def check_trades(workload):
     """Both timed loops must make the same trades, between the same orders."""
     steps = workload.filling + workload.steps
-    exchange, ours = workload.open_exchange(), []
-    submit_steps(lambda command: ours.extend(matches(exchange.submit(command))), steps)
+    ours = trades(workload.open_exchange(), steps)
 
     peer, listener = Peer(workload), Listener()
     before = liquibook.SimpleOrder(True, 1, 1).order_id_  # it numbers its orders process-wide
@@ -49,7 +48,7 @@ def race_sides(sides, rounds):
     """Each side's rates, one a round."""
     sides = [(start, _split(steps)) for start, steps in sides]
     with frozen_heap():
-        return list(zip(*(_round(sides) for _ in range(rounds)), strict=True))
+        return list(zip(*(_round(sides) for _ in rounds), strict=True))
 
 
 class Peer:
@@ -82,12 +81,6 @@ class Peer:
                 order.replace(change, price)
             else:
                 add(new_order(is_buy, price, lots, 0, ioc), ioc)
-
-
-def _our_driver(workload):
-    drive = partial(submit_steps, workload.open_exchange().submit)
-    drive(workload.filling)
-    return drive
 
 
 class _Deaf(Listener):

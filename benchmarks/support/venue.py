@@ -3,8 +3,9 @@
 from contextlib import contextmanager
 from decimal import Decimal
 
-from benchmarks.support.run import PATIENCE_SECONDS, wait_for
 from cornhill.client import Client
+
+from benchmarks.support.run import PATIENCE_SECONDS, wait_for
 from tests.support.server import Server
 
 SYMBOL = "BTC-USD"
@@ -45,6 +46,29 @@ def definition(symbols=(SYMBOL,)):
     )
 
 
+def contract(symbol, terms):
+    """A contract and its manual index, `BTC`, to end a definition. `terms` give its kind."""
+    return f"""
+        [[indices]]
+        name = "BTC"
+        method = "manual"
+
+        [[markets]]
+        symbol = "{symbol}"
+        index = "BTC"
+        quote = "USD"
+        tick = "{TICK}"
+        step = "{STEP}"
+        maker_fee_bps = 1
+        taker_fee_bps = 5
+        initial_margin_bps = 1000
+        maintenance_margin_bps = 500
+        position_limit = 1e15
+        open_interest_cap = 1e15
+        {terms}
+        """
+
+
 @contextmanager
 def serving(folder, venue=None, **options):
     folder.mkdir(exist_ok=True)
@@ -60,9 +84,13 @@ def funded_traders(server, count):
     return [server.trader(f"trader-{number}", **FUNDS) for number in range(count)]
 
 
+def read_book(server):
+    return server.public.get(f"/v1/markets/{SYMBOL}/book").ok()
+
+
 def clear_book(server):
     """Cancel every order, and return the levels that there were."""
-    book = server.public.get(f"/v1/markets/{SYMBOL}/book").ok()
+    book = read_book(server)
     server.ops.post("/v1/admin/phase", {"phase": "open", "clear": True}).ok()
     wait_for_store(server.ops)
     return book["bids"], book["asks"]

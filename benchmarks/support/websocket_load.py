@@ -17,6 +17,7 @@ from benchmarks.support.orders import encode, orders
 from benchmarks.support.run import PATIENCE_SECONDS, WrongAnswer, frozen_heap, require
 from benchmarks.support.venue import SYMBOL
 
+IN_FLIGHT = 64
 DISTINCT_ORDERS = 20_000
 _ACCEPTED = b'{"id":0,"order"'
 _REFUSED = b'"error"'
@@ -35,19 +36,23 @@ def connected(traders, query="", **flow):
         ]
 
 
-def closed_loop(sockets, count, in_flight):
-    """Send `count` orders, each as an earlier one is answered."""
+def closed_loop(sockets, count, in_flight=IN_FLIGHT):
+    """Send `count` orders, each as an earlier one is answered. Returns how many went a second."""
     unsent = unanswered = count
     ready = [(each, in_flight // len(sockets)) for each in sockets]
-    answered_at = time.perf_counter()  # heartbeats come whether or not answers do
-    while unanswered > 0:
-        for each, room in ready:
-            unsent -= each.send(min(room, unsent))
-        ready = _receive(sockets, PATIENCE_SECONDS)
-        if answers := sum(answers for _, answers in ready):
-            unanswered, answered_at = unanswered - answers, time.perf_counter()
-        require(time.perf_counter() - answered_at < PATIENCE_SECONDS, "the answers stopped")
+    with frozen_heap():
+        began = answered_at = time.perf_counter()
+        while unanswered > 0:
+            for each, room in ready:
+                if room and unsent:
+                    unsent -= each.send(min(room, unsent))
+            ready, now = _receive(sockets, PATIENCE_SECONDS), time.perf_counter()
+            for _, answers in ready:
+                if answers:  # heartbeats come whether or not answers do
+                    unanswered, answered_at = unanswered - answers, now
+            require(now - answered_at < PATIENCE_SECONDS, "the answers stopped")
     require(unanswered == 0, "there were more answers than orders")
+    return count / (answered_at - began)
 
 
 class Latencies(list):
@@ -118,8 +123,7 @@ class _Socket:
         self.fileno, self.close = self._socket.fileno, self._socket.close
 
     def send(self, count):
-        if count:
-            self._socket.sendall(b"".join(itertools.islice(self._frames, count)))
+        self._socket.sendall(b"".join(itertools.islice(self._frames, count)))
         return count
 
     def receive(self):

@@ -10,14 +10,16 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from benchmarks.support.run import WrongAnswer
-from benchmarks.support.venue import FUNDS, MIDDLE_TICKS, SYMBOL, definition
 from cornhill import Exchange
 from cornhill.model.events import Order, Rejected
 from cornhill.model.market import PIPS_PER_TICK
 from cornhill.model.orders import Amend, Cancel, Place
 from cornhill.model.records import account_id
 from cornhill.model.terms import Side, TimeInForce
+
+from benchmarks.support.run import TUNING_SEED, WrongAnswer
+from benchmarks.support.venue import FUNDS, MIDDLE_TICKS, SYMBOL, definition
+from tests.support.peer_book import matches
 
 LIMIT, IOC, CANCEL, AMEND = KINDS = range(4)
 TRADERS = [f"trader-{number}" for number in range(1000)]
@@ -39,10 +41,10 @@ class Workload(NamedTuple):
     steps: list[tuple]
 
 
-def generate(shape, count):
+def generate(shape, count, seed=TUNING_SEED):
     symbols = [SYMBOL, *(f"BTC{number}-USD" for number in range(1, shape.markets))]
     open_exchange = partial(_funded_exchange, symbols)
-    flow = _Flow(shape, symbols, open_exchange())
+    flow = _Flow(shape, symbols, open_exchange(), seed)
     filling = [flow.place(LIMIT) for _ in range(shape.resting)]
     steps = [flow.step() for _ in range(count)]
     return Workload(open_exchange, symbols, filling, compact(steps))
@@ -67,6 +69,19 @@ def submit_steps(submit, steps):
             submit(Place(account, connection, symbol, side, price, lots, tif, client_id))
 
 
+def driver(open_exchange, workload):
+    """A function that runs steps on a new exchange, whose book is already filled."""
+    drive = partial(submit_steps, open_exchange().submit)
+    drive(workload.filling)
+    return drive
+
+
+def trades(exchange, steps):
+    found = []
+    submit_steps(lambda command: found.extend(matches(exchange.submit(command))), steps)
+    return found
+
+
 def _funded_exchange(symbols):
     exchange = Exchange(definition(symbols))
     for name in TRADERS:
@@ -79,9 +94,9 @@ def _funded_exchange(symbols):
 class _Flow:
     """Runs each step as it makes it, to learn which orders still rest."""
 
-    def __init__(self, shape, symbols, exchange):
+    def __init__(self, shape, symbols, exchange, seed):
         self.shape, self.symbols, self.exchange = shape, symbols, exchange
-        self.random = random.Random(1)
+        self.random = random.Random(seed)
         self.senders = [(account_id(name), name) for name in TRADERS]
         self.resting = {}  # by id
         self.ids = []  # of those, and of some that have finished
