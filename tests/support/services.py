@@ -106,7 +106,7 @@ class Postgres(_Service):
             return result.description and result.fetchall()
 
     def dump(self, database):
-        return self._run("pg_dump", "--clean", self.url(database, "admin"))
+        return self._run("pg_dump", "--clean", "--if-exists", self.url(database, "admin"))
 
     def restore(self, database, dump):
         """In place, which leaves every connection open."""
