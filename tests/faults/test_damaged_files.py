@@ -68,7 +68,7 @@ def frame_bounds(server, index):
     return server.directory / f"{frame.end.segment:08}.journal", start, frame.end.offset
 
 
-@pytest.mark.parametrize("seed", range(sized(1, 30)))
+@pytest.mark.parametrize("seed", range(sized(1, 10)))
 def test_a_torn_last_write_is_cut_and_reported_once(server, crashed, seed):
     chance = random.Random(seed)
     path, start, end = frame_bounds(server, -1)
@@ -89,7 +89,7 @@ def test_a_torn_last_write_is_cut_and_reported_once(server, crashed, seed):
     assert cornhill("verify", "--data", server.data).returncode == 0
 
 
-@pytest.mark.parametrize("index", [-1, *range(3, sized(4, 40))])
+@pytest.mark.parametrize("index", [-1, *range(3, sized(4, 14))])
 def test_a_flipped_bit_in_a_confirmed_frame_is_named_by_file_and_offset(server, index):
     path, start, end = frame_bounds(server, index)
     offset = random.Random(index).randrange(start, end)

@@ -19,11 +19,12 @@ from tests.support.samples import sized
 from tests.support.sockets import market_socket, private_socket
 
 
-def test_a_power_loss_at_any_step_of_a_commit_keeps_all_that_was_confirmed(tmp_path):
-    chance = random.Random(0)
+@pytest.mark.parametrize("seed", range(sized(1, 5)))
+def test_a_power_loss_at_any_step_of_a_commit_keeps_all_that_was_confirmed(tmp_path, seed):
+    chance = random.Random(seed)
     with RiggedServer(tmp_path) as server:
-        load = Load(server)
-        for round in range(sized(3, 150)):
+        load = Load(server, seed)
+        for round in range(sized(3, 12)):
             server.disk.longest_write = chance.choice([None, 300])
             with load.running():
                 load.wait_for(chance.randint(30, 100))

@@ -6,6 +6,8 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from tests.support.base_checks import base_checks
 from tests.support.load import CONFIRMED, REJECTED, UNKNOWN, Load
 from tests.support.rigs import is_in_use, wait_until, workers
@@ -44,11 +46,12 @@ def kill_again_during_recovery(server, load, chance):
     server.kill()
 
 
-def test_kill_9_loses_nothing_reuses_no_id_and_leaves_no_worker(serve):
-    server, chance = serve(), random.Random(0)
-    load = Load(server)
+@pytest.mark.parametrize("seed", range(sized(1, 10)))
+def test_kill_9_loses_nothing_reuses_no_id_and_leaves_no_worker(serve, seed):
+    server, chance = serve(), random.Random(seed)
+    load = Load(server, seed)
     kills = [kill_while_trading, kill_again_during_recovery, kill_during_a_snapshot]
-    for kill in kills * sized(1, 67):
+    for kill in kills * sized(1, 7):
         kill(server, load, chance)
         wait_until(lambda: not workers(server))
         server.start()

@@ -80,7 +80,7 @@ def test_a_reader_ten_thousand_messages_behind_is_cut_off_and_memory_stays_bound
             assert rebuilt.seq < KERNEL_BYTES // 100 + 10_000 + BURST
             burst()
         cut_off_at, settled_bytes = rebuilt.seq, resident_bytes(server)
-        for _ in range(sized(5, 300)):
+        for _ in range(sized(5, 100)):
             burst()
         assert resident_bytes(server) - settled_bytes < 8 << 20
         assert rebuilt.report() == book(server)

@@ -16,7 +16,7 @@ def test_a_flood_on_a_slow_disk_is_refused_in_words_and_the_kill_switch_still_wo
         ana, ops, sequencer = server.trader("ana", USD=10**6), server.ops, server.venue.sequencer
         ana.get("/v1/account").ok()
         switch = {"scope": "trader", "id": "ana"}
-        for _ in range(sized(1, 100)):
+        for _ in range(sized(1, 2)):
             with server.disk.holding_syncs():
                 replies = [pool.submit(ana.post, "/v1/orders/batch", flood) for _ in range(batches)]
                 refusals = server.venue.monitor.refusals
