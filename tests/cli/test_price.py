@@ -120,3 +120,12 @@ def test_the_manual_shows_what_happens(priced):
     for block in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
         assert "assert" in block
         exec(block, names)
+
+
+def test_what_looks_like_a_percentage_is_priced_as_written_with_a_warning(tmp_path, capsys):
+    file = tmp_path / "options.csv"
+    file.write_text(CLEAN.replace("0.25", "25"))
+    price(file)
+    printed, warned = capsys.readouterr()
+    assert rows(printed)[0]["vol"] == "25"
+    assert warned.endswith("line 2, column vol: '25' was read as 2500%: add % to a percentage\n")

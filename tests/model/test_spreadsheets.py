@@ -144,3 +144,12 @@ def test_rows_keep_their_lines_and_other_columns():
 
 def test_text_that_a_spreadsheet_would_run_is_marked_as_text():
     assert [as_text(cell) for cell in ("=1+1", "@x", "a=b")] == ["'=1+1", "'@x", "a=b"]
+
+
+@pytest.mark.parametrize("name", ["Volume (BTC)", "vol", "volmue"])
+def test_an_optional_column_under_a_near_name_is_not_silently_left_out(name):
+    with pytest.raises(CornhillError, match="none named volume"):
+        Sheet(f"x,{name}\n1,2".encode(), ["x"], ["volume"])
+    [row] = Sheet(f"x,{name},volume\n1,2,3".encode(), ["x"], ["volume"]).rows
+    assert row.number("volume") == 3
+    assert Sheet(b"x,value\n1,2", ["x"], ["volume"]).rows[0].text("volume") == ""

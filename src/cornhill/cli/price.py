@@ -15,16 +15,23 @@ from cornhill.pricing import Valuation, value
 from cornhill.pricing.inputs import SIGNS, STYLES
 
 NUMBERS = ("spot", "strike", "rate", "dividend_yield", "vol", "years")
+SUSPECT_ABOVE = {"rate": 1, "dividend_yield": 1, "vol": 5}
+"""Beyond these, a number was more likely meant as a percentage."""
 
 
 def price(file: Path) -> None:
     with file.open("rb") as source:
         data = source.read(MAX_BYTES + 1)
     try:
-        table = _table(Sheet(data, ("style", "type", *NUMBERS), optional=["steps"]))
+        sheet = Sheet(data, ("style", "type", *NUMBERS), optional=["steps"])
+        table = _table(sheet)
     except CornhillError as error:
         raise CornhillError(f"{file}: {error}") from None
     sys.stdout.buffer.write(table.encode(errors="replace"))
+    for name, most in SUSPECT_ABOVE.items():
+        if row := next((row for row in sheet.rows if abs(row.number(name)) > most), None):
+            doubt = row.error(name, f"was read as {row.number(name):.0%}: add % to a percentage")
+            print(f"cornhill: warning: {file}: {doubt}", file=sys.stderr)
 
 
 def _table(sheet: Sheet) -> str:

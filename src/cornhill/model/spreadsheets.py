@@ -6,6 +6,7 @@ prove, and is refused if they prove neither.
 """
 
 import csv
+import difflib
 import io
 import json
 import re
@@ -188,7 +189,21 @@ def _columns(line: int, cells: list[str], wanted: list[str]) -> list[str]:
     for name in wanted:
         if columns.count(name) > 1:
             raise CornhillError(f"line {line} has more than one column named {name}: keep one")
+        if name not in columns:
+            for other in columns:
+                if other not in wanted and _resembles(_name(other), name):
+                    raise CornhillError(
+                        f"line {line} has a column {other[:40]!r} and none named {name}: "
+                        f"call it {name}, or something unlike it if it means something else"
+                    )
     return columns
+
+
+def _resembles(other: str, name: str) -> bool:
+    """An optional column under a slightly different name would be left out without a word."""
+    is_short_for = len(other) >= 3 and name.startswith(other)
+    is_mistyped = difflib.get_close_matches(other, [name], cutoff=0.8)
+    return other.startswith(name) or is_short_for or bool(is_mistyped)
 
 
 def _name(cell: str) -> str:
