@@ -18,7 +18,7 @@ from tests.support.server import Client, cornhill
 from tests.support.sockets import Refused, WebSocket, market_socket, private_socket
 
 OUTSIDE = {"/v1/health", "/v1/health/ready", "/v1/health/leader", "/openapi.json", "/v1/token"}
-OUTSIDE |= {f"/v1/session{step}" for step in ("", "/link", "/code", "/refresh")}
+OUTSIDE |= {f"/v1/session{step}" for step in ("", "/link", "/code", "/refresh", "/end", "/revoke")}
 SOCKETS = ["/v1/ws/market", "/v1/ws/private", "/v1/ws/private?stream=false", "/v1/ws/ops"]
 FORBIDDEN = 403, "Forbidden"
 PAGE = (Path(__file__).parents[2] / "docs" / "policies.md").read_text()
@@ -252,6 +252,15 @@ def test_the_example_keeps_a_market_for_its_makers(floor, rules):
     floor.ben.place("buy", 1, 1).ok()
 
 
+def test_a_market_that_a_policy_protects_cannot_be_changed_by_naming_it_in_a_body(floor, rules):
+    ops, market = floor.server.ops, f'Market::"{floor.symbol}"'
+    rules.put(f'forbid (principal, action == Action::"markets:write", resource == {market});')
+    markets = ops.get("/v1/admin/definition").ok()["markets"]
+    [changed] = [m | {"taker_fee_bps": "99"} for m in markets if m["symbol"] == floor.symbol]
+    assert ops.put("/v1/admin/markets", changed).refusal == FORBIDDEN
+    assert ops.post("/v1/admin/definition", {"markets": [changed]}).refusal == FORBIDDEN
+
+
 def test_the_example_lets_a_group_move_money_but_not_by_key(floor, rules):
     transfer = {"id": floor.symbol, "account": floor.ben.id, "asset": "USD", "amount": "1"}
     rules.put(TREASURY)
@@ -310,3 +319,15 @@ def test_neither_a_key_nor_an_outside_subject_can_claim_recovery(floor):
     assert claiming(floor.ana) == 200
     assert claiming(floor.ana, sub="issuer|ana") == 403
     assert claiming(key_client(server, new_key(floor.ana))) == 403
+
+
+def test_a_policy_on_a_label_is_asked_about_both_accounts_of_a_cross(floor, rules):
+    other = floor.trader(floor.ana.name, "frozen")
+    other.get("/v1/account").ok()
+    cross = {"cross_type": "internal", "counterparty": other.id, "time_in_force": "ioc"}
+    order = floor.order("sell", 1, 1, bypass=True, **cross)
+    rules.put(forbid("orders:write").replace(";", ' when { context.label == "frozen" };'))
+    for path in "/v1/orders", "/v1/orders/check":
+        assert floor.ana.post(path, order).refusal == FORBIDDEN
+    rules.switch("rule", "disable")
+    floor.ana.post("/v1/orders", order).ok()

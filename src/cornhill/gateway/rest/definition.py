@@ -84,8 +84,9 @@ async def apply_definition(call: Call, query: ApplyOptions, body: VenueDefinitio
         for name, part in left_out.items()
         if query.prune and isinstance(part, Limit | Customer | Trader | Connection | Feed | Index)
     )
-    for kind, _ in [*map(identity, changed), *removed]:
-        call.caller.rights.require(_WRITING.get(kind, Action.VENUE_WRITE))
+    for kind, key in [*map(identity, changed), *removed]:
+        symbol = key if kind == "market" else None
+        call.caller.rights.require(_WRITING.get(kind, Action.VENUE_WRITE), symbol)
     command = structs.replace(wanted, removed=removed)
     if query.dry_run or not (changed or removed):
         venue.rehearse(command)
@@ -126,7 +127,7 @@ async def list_market(call: Call, body: Listing) -> MarketReport:
 @routes.add("PUT", "/v1/admin/markets", Action.MARKETS_WRITE)
 async def change_market(call: Call, body: Listing) -> MarketReport:
     """Replace a market's listing. Its assets, ticks, step, book and settlement cannot change."""
-    call.market(body.symbol)
+    call.caller.rights.require(Action.MARKETS_WRITE, call.market(body.symbol).symbol)
     command = Define(call.caller.trader, markets=(body,))
     await call.venue.vet(command)
     call.venue.operate(command)
