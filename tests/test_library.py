@@ -168,7 +168,7 @@ def test_importing_the_library_loads_nothing_of_the_server(tmp_path):
         python("import sys, cornhill; cornhill.Exchange; print(*sys.modules)", tmp_path).split()
     )
     assert "cornhill.core.engine" in loaded
-    assert not loaded & {"aiohttp", "asyncio", "sqlalchemy", "cryptography", "typer", "structlog"}
+    assert not loaded & {"aiohttp", "asyncio", "sqlalchemy", "cryptography", "click", "structlog"}
 
 
 def test_tiny_iceberg_slices_cannot_make_one_order_millions_of_trades():
@@ -188,3 +188,21 @@ def test_tiny_iceberg_slices_cannot_make_one_order_millions_of_trades():
     assert len(result.fills) < 10_000
     assert [order.remaining for order in seller.orders()] == ["5"]
     assert exchange.book("X").asks == [("1", "1")]
+
+
+@pytest.mark.parametrize(
+    ("hidden", "asked"),
+    [
+        ({"side": "sell", "price": 100}, {"side": "buy", "price": 100, "post_only": True}),
+        ({"side": "sell", "price": 400}, {"side": "buy", "type": "market"}),
+        ({"side": "sell", "price": 50}, {"side": "buy", "type": "market"}),
+        ({"side": "buy", "price": 450}, {"side": "sell", "price": 1}),
+    ],
+)
+def test_a_check_answers_as_if_nothing_were_hidden(exchange, hidden, asked):
+    ana, ben = funded(exchange, "ana"), funded(exchange, "ben")
+    ben.deposit("USD", 1000)
+    ben.place(symbol="ETH-USD", side="sell", price=500, quantity="0.1")
+    before = ana.check(symbol="ETH-USD", quantity=3, **asked)
+    ben.place(symbol="ETH-USD", quantity=2, hidden=True, **hidden)
+    assert ana.check(symbol="ETH-USD", quantity=3, **asked) == before

@@ -2,6 +2,8 @@
 
 import os
 import socket
+import subprocess
+import sys
 
 import pytest
 
@@ -61,6 +63,7 @@ def test_a_file_saved_on_windows_defines_the_same_venue(serve):
         ("tick", "tik", "unknown key 'tik' in [[markets]] number 1: the nearest known is 'tick'"),
         ('"0.01"', '"0,01"', "Invalid decimal string - at `tick`"),
         ('"0.01"', '"0.00001"', "0.00001 times 0.0001 is finer than the 8 decimals of USD"),
+        ("USD = {", 'USD = { name = "EUR",', "in asset USD: its key is its name"),
         ('base = "BTC"', 'base = "XBT"', "there is no asset XBT"),
     ],
 )
@@ -85,12 +88,22 @@ def test_a_file_that_cannot_be_read_is_named(tmp_path):
         (["sreve"], "No such command 'sreve'"),
         (["serve", "venue.toml"], "Missing option '--data'"),
         (["demo", "--port", "70000"], "--port"),
+        (["move", "--data", "data"], "Missing option '--to'. Choose from: postgres, files"),
         (["demo", "--seed", "lucky"], "--seed"),
         (["token", "ana", "--data", "data", "--role", "admin"], "'trader', 'bot', 'ops'"),
     ],
 )
 def test_a_mistake_in_the_arguments_is_named(arguments, expected):
     assert expected in complaint(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("module", "slow"),
+    [("app", {"asyncio", "jwt", "pydantic", "structlog"}), ("serving", {"aiohttp", "cedarpy"})],
+)
+def test_what_is_slow_to_import_waits_until_it_is_needed(module, slow):
+    code = f"import sys, cornhill.cli.{module}; print(*sys.modules)"
+    assert slow.isdisjoint(subprocess.check_output([sys.executable, "-c", code], text=True).split())
 
 
 def test_a_directory_without_an_environment_is_named(tmp_path):

@@ -184,4 +184,4 @@ def test_each_environment_has_its_own_audience(serve, tmp_path, rival):
 @pytest.mark.parametrize("issuer", ["http://sso.invalid", "sso.invalid", "https://sso.invalid/a|b"])
 def test_an_issuer_is_https_unless_it_is_on_loopback(issuer):
     with pytest.raises(CornhillError, match="must be an https URL"):
-        OutsideIssuers([issuer])
+        OutsideIssuers([issuer], "console")

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Mapping
 from itertools import accumulate
-from typing import Any, NamedTuple
-
-import cedarpy
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from cornhill.model.errors import CornhillError
+
+if TYPE_CHECKING:
+    import cedarpy
 
 MAX_DEPTH = 16
 MAX_OPERATORS = 200
@@ -17,7 +18,7 @@ _STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*+"?|//[^\r\n]*', re.DOTALL)
 _OPERATOR = re.compile(r"&&|\|\||[-+*!.\[]|\b(?:if|when|unless)\b")
 _DEPTH_CHANGE = dict.fromkeys("([{", 1) | dict.fromkeys(")]}", -1)
 
-Parsed = cedarpy.PolicySet
+Parsed: TypeAlias = "cedarpy.PolicySet"
 
 
 class Question(NamedTuple):
@@ -46,9 +47,11 @@ class Opinion(NamedTuple):
 
 
 def parse(id: str, text: str) -> Parsed:
+    import cedarpy  # slow, so a server starts its store first
+
     try:
         _check_bounds(text)
-        return Parsed.from_str(text)
+        return cedarpy.PolicySet.from_str(text)
     except ValueError as error:
         raise CornhillError(f"policy set {id} cannot be parsed: {_one_line(error)}") from None
 
@@ -61,6 +64,8 @@ def evaluate(sets: Mapping[str, Parsed], question: Question) -> Opinion:
 
 
 def _evaluate(id: str, parsed: Parsed, question: Question) -> Opinion:
+    import cedarpy
+
     result = cedarpy.is_authorized(question.request, parsed, question.entities)
     found = result.diagnostics
     labels = found.id_annotations_by_reason

@@ -15,6 +15,7 @@ from msgspec import Struct, field
 
 from cornhill.access.callers import Callers
 from cornhill.access.providers import Provider
+from cornhill.access.sign_on import SignOn
 from cornhill.access.tokens import Claims, Confirmation
 from cornhill.model.codes import Code
 from cornhill.model.inputs import Text
@@ -38,8 +39,10 @@ class OutsideClaims(Struct):
 
 
 class OutsideIssuers:
-    def __init__(self, issuers: Iterable[str]) -> None:
+    def __init__(self, issuers: Iterable[str], client_id: str) -> None:
+        """`client_id` is the one that the console signs in as."""
         self.providers = {issuer: Provider(issuer, self._forget_tokens) for issuer in issuers}
+        self.sign_on = SignOn(self.providers, client_id)
         self._trusting: WeakSet[Callers] = WeakSet()
         self._signer = lru_cache(CACHED_SIGNERS)(self._claimed_signer)
 

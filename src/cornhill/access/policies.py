@@ -63,6 +63,10 @@ class Rights:
         if self._verdicts.get((action, symbol)) is not _PLAIN_YES:
             self._consider(action, symbol if symbol in self._policies.symbols else None)
 
+    def under(self, label: str) -> "Rights":
+        """The same caller's rights over an account with another label."""
+        return Rights(self._policies, self.principal._replace(label=label))
+
     def _consider(self, action: Action, symbol: str | None) -> None:
         verdict = self._verdicts.get((action, symbol))
         if verdict is None:

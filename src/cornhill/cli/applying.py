@@ -10,10 +10,10 @@ import msgspec
 from yarl import URL
 
 from cornhill.access.addresses import is_loopback
-from cornhill.cli.serving import read_venue_file
 from cornhill.gateway.messages import encode
 from cornhill.gateway.rest.definition import Applied, VenueDefinition
 from cornhill.gateway.rest.previous_days import Imported
+from cornhill.model import venue_file
 from cornhill.model.errors import CornhillError
 from cornhill.model.reports import Problem
 
@@ -25,7 +25,7 @@ Answer = TypeVar("Answer")
 
 def apply(file: Path, url: str, prune: bool, dry_run: bool) -> None:
     route = _address(url) / "v1/admin/definition" % {"prune": int(prune), "dry_run": int(dry_run)}
-    body = encode(VenueDefinition.of(read_venue_file(file)))
+    body = encode(VenueDefinition.of(venue_file.read(file)))
     applied = asyncio.run(_send(route, body, "application/json", Applied))
     for line in [*applied.differences, _summary(applied, prune, dry_run)]:
         print(line)

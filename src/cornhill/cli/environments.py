@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, NoReturn
 
 import structlog
 
-from cornhill.gateway.server import Gateway
 from cornhill.journal.frames import Deposed, JournalUnreachable
 from cornhill.journal.location import URL_VARIABLE
 from cornhill.model.commands import Define
@@ -18,6 +17,7 @@ from cornhill.model.errors import CornhillError
 from cornhill.venue.venue import Venue
 
 if TYPE_CHECKING:
+    from cornhill.gateway.server import Gateway
     from cornhill.venue.leadership import Leadership
 
 REOPEN_SECONDS = 0.5
@@ -26,7 +26,7 @@ SPACING_SECONDS = 0.1
 LINGER_SECONDS = 1.0
 """After the last, to redirect clients while they and their load balancer find the new leader."""
 
-MakeGateway = Callable[[Venue, "Leadership | None"], Gateway]
+MakeGateway = Callable[[Venue, "Leadership | None"], "Gateway"]
 
 log = structlog.get_logger()
 
@@ -36,7 +36,7 @@ def is_clustered() -> bool:
 
 
 class Environment:
-    gateway: Gateway
+    gateway: "Gateway"
     venue: Venue
 
     def __init__(self, seed: Define, data: Path, make_gateway: MakeGateway, led: set[str]) -> None:
@@ -69,7 +69,7 @@ class Environment:
         if self.leadership is not None:
             await self.leadership.start(url)
 
-    async def run(self, on_reopened: Callable[[Gateway], None]) -> NoReturn:
+    async def run(self, on_reopened: Callable[["Gateway"], None]) -> NoReturn:
         """Until it fails, for any cause but the loss of its cluster's lease or database."""
         while True:
             error = await asyncio.shield(self.venue.committer.failure)

@@ -1,14 +1,17 @@
-"""Runs venues and their gateways until a signal or a failure stops them."""
+"""Runs venues and their gateways until a signal or a failure stops them.
+
+The store's worker is the slowest part of a start, so the gateways are imported while it loads.
+"""
 
 import asyncio
-import gc
 import os
 import re
 import signal
 import sys
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from ssl import SSLContext
 from typing import TYPE_CHECKING, Any
@@ -17,21 +20,18 @@ import structlog
 import uvloop
 
 from cornhill.access.addresses import is_loopback
-from cornhill.access.oidc import OutsideIssuers
-from cornhill.access.sign_on import SignOn
 from cornhill.cli import logs
 from cornhill.cli.environments import Environment, is_clustered, leave_cluster, stopped_by
-from cornhill.gateway.cors import Origins
-from cornhill.gateway.fix.port import fix_port
-from cornhill.gateway.listener import Listener
-from cornhill.gateway.server import Gateway
-from cornhill.gateway.tls import key_exchange
+from cornhill.gateway.tls import key_exchange, server_context
 from cornhill.model import build, venue_file
 from cornhill.model.commands import Define
 from cornhill.model.errors import CornhillError
 from cornhill.venue.venue import Venue
 
 if TYPE_CHECKING:
+    from cornhill.access.oidc import OutsideIssuers
+    from cornhill.gateway.cors import Origins
+    from cornhill.gateway.server import Gateway
     from cornhill.venue.leadership import Leadership
 
 ENVIRONMENT = "{env}"
@@ -49,41 +49,55 @@ class Deployment:
     fix_port: int | None
     advertise: str | None
     behind_proxy: bool
-    tls: SSLContext | None
-    origins: list[str]
-    issuers: list[str]
-    audience: str
-    client_id: str
-    refresh_seconds: float
+    tls_cert: Path | None
+    tls_key: Path | None
+    tls_client_ca: Path | None
+    tls_require_client: bool
+    allow_origin: Sequence[str]
+    oidc_issuer: Sequence[str]
+    oidc_audience: str
+    oidc_client: str
+    oidc_refresh_seconds: float
 
 
-def serve(files: list[Path], data: Path, deployment: Deployment) -> None:
-    if not (deployment.tls or deployment.behind_proxy or is_loopback(deployment.host)):
+def serve(files: Sequence[Path], data: Path, deployment: Deployment) -> None:
+    tls = server_context(
+        deployment.tls_cert,
+        deployment.tls_key,
+        deployment.tls_client_ca,
+        deployment.tls_require_client,
+    )
+    if not (tls or deployment.behind_proxy or is_loopback(deployment.host)):
         raise CornhillError(
             f"on {deployment.host}, tokens would cross the network in the clear: give --tls-cert "
             "and --tls-key, or put a TLS proxy in front and add --behind-proxy"
         )
-    if len(files) > 1 and ENVIRONMENT not in deployment.audience:
+    if len(files) > 1 and ENVIRONMENT not in deployment.oidc_audience:
         raise CornhillError(
-            f"with the audience {deployment.audience}, one token would open every environment: "
-            f"put {ENVIRONMENT} in --oidc-audience"
+            f"with the audience {deployment.oidc_audience}, one token would open every "
+            f"environment: put {ENVIRONMENT} in --oidc-audience"
         )
-    if deployment.advertise and not re.fullmatch(r"https?://[\w.:{}\[\]-]+", deployment.advertise):
+    advertise = deployment.advertise
+    if advertise and not re.fullmatch(r"https?://[\w.:{}\[\]-]+/?", advertise):
         raise CornhillError("write --advertise as in https://node1.example:8400, with no path")
-    if is_clustered() and not deployment.advertise and deployment.host in ("", "0.0.0.0", "::"):
+    if is_clustered() and not advertise and deployment.host in ("", "0.0.0.0", "::"):
         raise CornhillError(f"no client can be sent to {deployment.host}: give --advertise URL")
-    run(_serve(_seeds(files), data, deployment))
+    run(_serve(_seeds(files), data, deployment, tls))
 
 
-async def _serve(seeds: list[Define], data: Path, deployment: Deployment) -> None:
-    origins = Origins(deployment.origins)
-    issuers = OutsideIssuers(deployment.issuers) if deployment.issuers else None
-    sign_on = SignOn(issuers.providers if issuers else {}, deployment.client_id)
+async def _serve(
+    seeds: list[Define], data: Path, deployment: Deployment, tls: SSLContext | None
+) -> None:
+    origins, issuers = _outsiders(deployment)
+    asyncio.get_running_loop().run_in_executor(None, import_module, "cornhill.gateway.server")
 
-    def make_gateway(venue: Venue, leadership: "Leadership | None") -> Gateway:
-        if issuers is not None:
-            issuers.vouch_to(venue.callers, deployment.audience.replace(ENVIRONMENT, venue.name))
-        return Gateway(venue, sign_on, leadership)
+    def make_gateway(venue: Venue, leadership: "Leadership | None") -> "Gateway":
+        from cornhill.gateway.server import Gateway
+
+        if issuers is None:
+            return Gateway(venue, None, leadership)
+        issuers.vouch_to(venue.callers, deployment.oidc_audience.replace(ENVIRONMENT, venue.name))
+        return Gateway(venue, issuers.sign_on, leadership)
 
     led: set[str] = set()
     environments = [Environment(seed, data, make_gateway, led) for seed in seeds]
@@ -91,28 +105,43 @@ async def _serve(seeds: list[Define], data: Path, deployment: Deployment) -> Non
         for environment in environments:
             stack.push_async_callback(environment.close)
             await environment.open()
+        from cornhill.gateway.fix.port import fix_port
+        from cornhill.gateway.listener import Listener
+
         if issuers is not None:
-            stack.callback(asyncio.create_task(issuers.follow(deployment.refresh_seconds)).cancel)
+            following = asyncio.create_task(issuers.follow(deployment.oidc_refresh_seconds))
+            stack.callback(following.cancel)
         listener = Listener(
             *(each.gateway for each in environments), origins=origins, issuers=issuers
         )
         acceptors = [each.gateway.fix for each in environments]
         if deployment.fix_port is not None:
             await stack.enter_async_context(
-                fix_port(acceptors, deployment.host, deployment.fix_port, deployment.tls)
+                fix_port(acceptors, deployment.host, deployment.fix_port, tls)
             )
 
-        def replace(gateway: Gateway) -> None:
+        def replace(gateway: "Gateway") -> None:
             listener.replace(gateway)
             acceptors[:] = [each.gateway.fix for each in environments]
 
-        async with listener.listening(deployment.host, deployment.port, deployment.tls) as url:
-            log.info(key_exchange() if deployment.tls else "TLS is off")
-            await _watch(environments, url, deployment.advertise or url, replace)
+        async with listener.listening(deployment.host, deployment.port, tls) as url:
+            log.info(key_exchange() if tls else "TLS is off")
+            await _watch(environments, url, (deployment.advertise or url).rstrip("/"), replace)
+
+
+def _outsiders(deployment: Deployment) -> "tuple[Origins | None, OutsideIssuers | None]":
+    """A mistake in either is refused before any data is made."""
+    if not (deployment.allow_origin or deployment.oidc_issuer):
+        return None, None
+    from cornhill.access.oidc import OutsideIssuers
+    from cornhill.gateway.cors import Origins
+
+    issuers = OutsideIssuers(deployment.oidc_issuer, deployment.oidc_client)
+    return Origins(deployment.allow_origin), issuers if issuers.providers else None
 
 
 async def _watch(
-    environments: list[Environment], url: str, advertised: str, replace: Callable[[Gateway], None]
+    environments: list[Environment], url: str, advertised: str, replace: Callable[["Gateway"], None]
 ) -> None:
     """An environment that fails is closed alone. The last to fail takes the process with it."""
     stop, running = stop_on_signals(), set(environments)
@@ -147,8 +176,8 @@ async def _watch(
             await watching
 
 
-def _seeds(files: list[Path]) -> list[Define]:
-    seeds = [read_venue_file(file) for file in files]
+def _seeds(files: Sequence[Path]) -> list[Define]:
+    seeds = [venue_file.read(file) for file in files]
     named: dict[str, Path] = {}
     for file, seed in zip(files, seeds, strict=True):
         assert seed.settings is not None
@@ -159,21 +188,10 @@ def _seeds(files: list[Path]) -> list[Define]:
     return seeds
 
 
-def read_venue_file(file: Path) -> Define:
-    try:
-        return venue_file.parse(file.read_text(encoding="utf-8-sig"))
-    except UnicodeError:
-        raise CornhillError(f"{file} is not UTF-8 text: save it as UTF-8") from None
-    except CornhillError as error:
-        raise CornhillError(f"{file}: {error}") from None
-
-
 def run(main: Coroutine[Any, Any, None]) -> None:
     logs.configure()
     # The journal's thread needs the interpreter for microseconds, and should not wait 5 ms for it.
     sys.setswitchinterval(0.0002)
-    # Requests leave few cycles, and a full collection would walk every account's finished orders.
-    gc.set_threshold(50_000, 20, 100)
     # A stop during start-up loses nothing, and is no failure.
     # Not `sys.exit`: Python ignores an exception in a fork hook or a finaliser.
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))

@@ -5,6 +5,7 @@ import tomllib
 from collections.abc import Iterable
 from decimal import Decimal
 from enum import EnumType
+from pathlib import Path
 from typing import Any, TypeVar, get_type_hints
 
 import msgspec
@@ -37,6 +38,15 @@ _NESTED: dict[str, type[Input]] = {
 }
 
 
+def read(file: Path) -> Define:
+    try:
+        return parse(file.read_text(encoding="utf-8-sig"))
+    except UnicodeError:
+        raise CornhillError(f"{file} is not UTF-8 text: save it as UTF-8") from None
+    except CornhillError as error:
+        raise CornhillError(f"{file}: {error}") from None
+
+
 def parse(text: str, actor: str = "venue.toml") -> Define:
     """Raises `CornhillError`, naming the table and the key at fault."""
     try:
@@ -47,6 +57,9 @@ def parse(text: str, actor: str = "venue.toml") -> Define:
 
     top = {key: value for key, value in document.items() if key not in _SECTIONS}
     assets = _section(document, "assets", dict[str, dict[str, Any]], "USD = { decimals = 2 }")
+    for name in assets:
+        if assets[name].get("name", name) != name:
+            raise CornhillError(f"in asset {name}: its key is its name, so remove `name`")
     return Define(
         actor,
         _table(top, Settings, "at the top"),
