@@ -1,5 +1,6 @@
 """TLS in the process, and tokens that work only with their client certificate."""
 
+import asyncio
 import ssl
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import cornhill as package
+from cornhill import client as python
 from cornhill.gateway.tls import server_context
 from cornhill.model.errors import CornhillError
 from tests.support.certificates import Authority, TlsServer
@@ -44,6 +46,22 @@ def test_the_port_speaks_tls_1_2_or_newer_and_nothing_else(server):
     with Server.connect(server) as plain:
         plain.sendall(b"GET /v1/health HTTP/1.0\r\n\r\n")
         assert b"HTTP" not in plain.recv(100)
+
+
+def test_both_python_clients_speak_tls_and_only_to_a_server_that_they_trust(server, authority):
+    def blocking(**options):
+        with python.Client(url, **options) as client:
+            return [client.market("BTC-USD").symbol for _ in range(2)]
+
+    async def asynchronous(**options):
+        async with python.AsyncClient(url, **options) as client:
+            return [(await client.market("BTC-USD")).symbol for _ in range(2)]
+
+    url = f"https://127.0.0.1:{server.port}"
+    for ask in blocking, lambda **options: asyncio.run(asynchronous(**options)):
+        assert ask(tls=authority.context()) == ["BTC-USD"] * 2
+        with pytest.raises(python.Unreachable, match="certificate verify failed"):
+            ask(patience=0)
 
 
 def test_start_up_says_whether_key_exchange_is_post_quantum(server):

@@ -15,9 +15,12 @@ class Address(NamedTuple):
     host: str
     port: int
 
+    @property
+    def authority(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
     def __str__(self) -> str:
-        host = f"[{self.host}]" if ":" in self.host else self.host
-        return f"{self.scheme}://{host}:{self.port}"
+        return f"{self.scheme}://{self.authority}"
 
 
 class Addresses:
@@ -54,6 +57,8 @@ def _parse(url: str) -> Address | None:
     try:
         parts = urlsplit(url)
         usual_port, host = _USUAL_PORTS[parts.scheme], parts.hostname
-        return Address(parts.scheme, host, parts.port or usual_port) if host else None
+        if not host:
+            return None
+        return Address(parts.scheme, host.encode("idna").decode(), parts.port or usual_port)
     except (KeyError, ValueError):
         return None

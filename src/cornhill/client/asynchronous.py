@@ -2,17 +2,15 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Self, TypeVar, Unpack
+from typing import Self, TypeVar, Unpack
 
 from cornhill.client.addresses import Address
 from cornhill.client.books import AsyncBook, OnTrade
 from cornhill.client.caller import Call, Caller, Options, Reply, Silence
 from cornhill.client.calls import Calls
+from cornhill.client.connections import AsyncConnections
 from cornhill.client.streams import Stream
 from cornhill.client.updates import AsyncUpdates
-
-if TYPE_CHECKING:
-    from cornhill.client.network import Http
 
 Opened = TypeVar("Opened", bound=Stream)
 
@@ -20,7 +18,7 @@ Opened = TypeVar("Opened", bound=Stream)
 class AsyncClient(Calls):
     def __init__(self, addresses: str | Sequence[str], **options: Unpack[Options]) -> None:
         super().__init__(Caller(addresses, options, self._send, asyncio.sleep))
-        self._http: Http | None = None
+        self._connections = AsyncConnections(self._caller.timeout, self._caller.tls)
         self._streams: list[Stream] = []
 
     async def follow(self, symbol: str, on_trade: OnTrade | None = None) -> AsyncBook:
@@ -35,9 +33,7 @@ class AsyncClient(Calls):
         """Close its connections and streams. Its orders stay on the book."""
         for stream in self._streams:
             await stream.close()
-        if self._http is not None:
-            await self._http.close()
-            self._http = None
+        await self._connections.close()
 
     async def __aenter__(self) -> Self:
         return self
@@ -52,8 +48,4 @@ class AsyncClient(Calls):
     async def _send(
         self, address: Address, call: Call, headers: Mapping[str, str]
     ) -> Reply | Silence:
-        if self._http is None:
-            from cornhill.client.network import Http
-
-            self._http = Http(self._caller.timeout, self._caller.tls)
-        return await self._http.send(address, call, headers)
+        return await self._connections.send(address, call, headers)

@@ -1,6 +1,6 @@
-"""HTTP and WebSockets on aiohttp. It is imported at first use, because aiohttp is slow to load.
+"""A WebSocket on aiohttp. It is imported at first use, because aiohttp is slow to load.
 
-Neither follows a redirect by itself, and neither sends a request twice: the `Caller` decides.
+It neither follows a redirect nor tries again by itself: the `Caller` decides.
 """
 
 import time
@@ -10,41 +10,21 @@ from ssl import SSLContext
 
 import aiohttp
 from aiohttp import WSMsgType
-from yarl import URL
 
 from cornhill.client.addresses import Address
 from cornhill.client.caller import Call, Reply, Silence
-
-_NOT_SENT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
-
-
-class Http:
-    def __init__(self, timeout: float, tls: SSLContext | None) -> None:
-        self._session = _session(timeout, tls, _once)
-
-    async def send(
-        self, address: Address, call: Call, headers: Mapping[str, str]
-    ) -> Reply | Silence:
-        url = URL(f"{address}{call.path}", encoded=True)
-        try:
-            async with self._session.request(
-                call.method, url, data=call.body, headers=headers, allow_redirects=False
-            ) as response:
-                return Reply(response.status, response.headers, await response.read())
-        except _Ended as ended:
-            return ended.reply
-        except (aiohttp.ClientError, OSError) as error:
-            return Silence(error, was_sent=True)
-
-    async def close(self) -> None:
-        await self._session.close()
 
 
 class Socket:
     """One WebSocket. Pings carry the time, so each pong dates what came before it."""
 
     def __init__(self, timeout: float, tls: SSLContext | None) -> None:
-        self._session = _session(timeout, tls, _upgrade)
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(ssl=tls or True),
+            timeout=aiohttp.ClientTimeout(total=timeout),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            middlewares=[_upgrade],
+        )
         self._timeout = aiohttp.ClientWSTimeout(ws_receive=timeout, ws_close=0)
         self._socket: aiohttp.ClientWebSocketResponse | None = None
 
@@ -98,32 +78,14 @@ class _Ended(Exception):
         self.reply = reply
 
 
-async def _once(
-    request: aiohttp.ClientRequest, handler: aiohttp.ClientHandlerType
-) -> aiohttp.ClientResponse:
-    """aiohttp would repeat a DELETE whose answer was lost, and hide that it had."""
-    try:
-        return await handler(request)
-    except (aiohttp.ClientError, OSError) as error:
-        raise _Ended(Silence(error, was_sent=not isinstance(error, _NOT_SENT))) from None
-
-
 async def _upgrade(
     request: aiohttp.ClientRequest, handler: aiohttp.ClientHandlerType
 ) -> aiohttp.ClientResponse:
-    response = await _once(request, handler)
+    try:
+        response = await handler(request)
+    except (aiohttp.ClientError, OSError) as error:
+        raise _Ended(Silence(error, was_sent=True)) from None
     if response.status != 101:
         status = 404 if response.status < 300 else response.status  # a page is no WebSocket
         raise _Ended(Reply(status, response.headers, await response.read()))
     return response
-
-
-def _session(
-    timeout: float, tls: SSLContext | None, middleware: aiohttp.ClientMiddlewareType
-) -> aiohttp.ClientSession:
-    return aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(ssl=tls or True),
-        timeout=aiohttp.ClientTimeout(total=timeout),
-        cookie_jar=aiohttp.DummyCookieJar(),
-        middlewares=[middleware],
-    )
