@@ -309,3 +309,30 @@ def test_the_day_can_end_at_any_time_but_moving_its_end_never_shortens_it():
         clock 2027-01-06T00:00:00Z
         usage trader ana        | reserved 0 spent 70 orders 0
     """)
+
+
+def test_a_sell_peg_that_moves_into_a_bid_is_worth_that_bid():
+    scenario("""
+        limit trader ana notional=1000
+        ana  sell  a1  10 @ 1 peg=market peg_offset=-5  | parks a1
+        ben  buy   b1  10 @ 101                         | cancelled a1 OrderExceedsLimit
+                                                        | rests b1
+    """)
+
+
+def test_a_sell_that_would_pass_a_limit_at_the_auctions_price_is_left_out_of_it():
+    """Either of ana's fits at 100, but not both. Without the second, the price is 110."""
+    scenario("""
+        limit trader ana notional=1000
+        previous_close 100
+        phase pre_open
+        ana  sell  a1   5 @ 10 day   | rests a1
+        ana  sell  a2   6 @ 20 day   | rests a2
+        cho  sell  c1   6 @ 110 day  | rests c1
+        ben  buy   b1  11 @ 120 day  | rests b1
+        indicative                   | 100
+        phase open                   | cancelled a2 OrderExceedsLimit
+                                     | trade a1 b1 5 @ 110
+                                     | trade c1 b1 6 @ 110
+        usage trader ana             | reserved 0 spent 550 orders 0
+    """)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from cornhill import Exchange
 from cornhill.model.orders import Place
 from cornhill.model.shape import Shape
 from cornhill.model.terms import OrderType, Side
@@ -146,8 +147,8 @@ def test_pegs_that_move_together_never_trade_at_a_stale_price():
         quote 100 101
         ana  buy   a1  1 @ 200 peg=primary peg_reference=outside  | rests a1 @ 100
         ben  sell  b1  1 @ 50  peg=primary peg_reference=outside  | rests b1 @ 101
-        quote 105 106 until=2027-01-04T00:00:01Z                  | rests b1 @ 106
-                                                                  | rests a1 @ 105
+        quote 105 106 until=2027-01-04T00:00:01Z                  | rests a1 @ 105
+                                                                  | rests b1 @ 106
         clock 2027-01-04T00:00:01Z                                | parks a1
                                                                   | parks b1
     """)
@@ -179,3 +180,28 @@ def test_pegs_sit_out_an_auction_and_return_after_it():
         cho  sell  c1  1 @ 103 day                       | rests c1
         phase open                                       | rests a1 @ 102
     """)
+
+
+@pytest.mark.parametrize(("pegs", "moves"), [(3, 30), (1000, 11)])
+def test_pegs_follow_a_chain_of_stops_until_that_costs_too_much_and_then_its_end(pegs, moves):
+    exchange = Exchange("""
+        name = "chain"
+        assets = { USD = { decimals = 0 }, X = { decimals = 0 } }
+        limits = [{ scope = "default", currency = "USD", notional = 1e9 }]
+        markets = [{ symbol = "X", base = "X", quote = "USD", tick = 1, step = 1, band_bps = 0 }]
+    """)
+    ana, ben, cho = map(exchange.trader, ["ana", "ben", "cho"])
+    for trader, asset in (ana, "X"), (ben, "USD"), (cho, "USD"):
+        trader.deposit(asset, 10**6)
+    one, buy = {"symbol": "X", "quantity": 1}, {"symbol": "X", "quantity": 1, "side": "buy"}
+    for price in range(101, 132):
+        ana.place(**one, side="sell", price=price)
+    for price in range(101, 130):
+        ben.place(**buy, type="market", trigger_price=price)
+    for _ in range(pegs):
+        cho.place(**buy, type="pegged", price=200, peg="market", peg_offset=-50)
+    before = exchange.state.step.rank
+    ben.place(**buy, price=101)
+    # Each of the 60 orders that fill takes a rank, and so does each move of a peg.
+    assert exchange.state.step.rank - before == 60 + pegs * moves
+    assert exchange.book("X").bids == [("81", str(pegs))]

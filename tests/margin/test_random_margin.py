@@ -32,7 +32,7 @@ def test_every_property_holds_and_a_restored_engine_agrees(seed):
         with blaming(seed, sequence, command):
             if isinstance(command, Place) and sequence % 4 == 0:
                 before = whole_state(checked.engine)
-                decide(checked.engine.state, command, time_ns)
+                decide(checked.engine.state, command, 0, time_ns)
                 same("the state after a check", whole_state(checked.engine), before)
             same("the events of an engine never checked", events, checked.apply(command, time_ns))
             for settled in events:

@@ -1,5 +1,7 @@
 """The gate's decision on a new order. Nothing here changes anything, so it also serves a check."""
 
+from typing import final
+
 from msgspec.structs import replace
 
 from cornhill.core.accounts import Account
@@ -13,10 +15,19 @@ from cornhill.model.shape import Shape
 from cornhill.model.terms import Status, opposite
 
 
-def decide(state: State, terms: Place, time_ns: int) -> Working | Unchanged | Rejected:
-    """The order that `terms` would become, or the original that they repeat, or why neither.
+@final
+class Cross:
+    def __init__(self, first: Working, other: Working) -> None:
+        self.first = first
+        self.other = other
 
-    For a cross, the other side is the order's `next`.
+
+def decide(
+    state: State, terms: Place, id: int, time_ns: int
+) -> Working | Cross | Unchanged | Rejected:
+    """What `terms` would become, or the original that they repeat, or why neither.
+
+    An `id` of 0 makes it a dry run, which learns nothing of hidden orders.
     """
     account = state.accounts.get(terms.account)
     if account is None:
@@ -35,10 +46,10 @@ def decide(state: State, terms: Place, time_ns: int) -> Working | Unchanged | Re
         )
 
     shape = terms.shape
-    working = candidate(state, seat, terms, state.step.order_id + 1, time_ns)
+    working = candidate(state, seat, terms, id, time_ns)
     rejected = gate.check(state, seat, working.order, shape, None)
     if rejected is None and shape is not None and shape.counterparty is not None:
-        rejected = _decide_other_side(state, working, shape, shape.counterparty)
+        return _decide_cross(state, working, shape, shape.counterparty)
     return rejected or working
 
 
@@ -67,10 +78,10 @@ def candidate(state: State, seat: Seat, terms: Place, id: int, time_ns: int) -> 
     return Working(order, seat)
 
 
-def _decide_other_side(state: State, first: Working, shape: Shape, id: str) -> Rejected | None:
+def _decide_cross(state: State, first: Working, shape: Shape, id: str) -> Cross | Rejected:
     order, terms = first.order, first.order.terms
     account = state.accounts.get(id)
-    if account is None or not _may_cross(state, first.seat, account):
+    if account is None or not may_cross(state, first.seat.account, terms.connection, account):
         detail = f"connection {terms.connection} may not cross with account {id}"
         return Rejected(Code.WRONG_USER_ID, detail)
     seat = state.seat(account, terms.connection, terms.symbol)
@@ -85,22 +96,23 @@ def _decide_other_side(state: State, first: Working, shape: Shape, id: str) -> R
         terms.time_in_force,
         shape=replace(shape, counterparty=terms.account, reduce_only=False),
     )
-    other = candidate(state, seat, other_terms, order.id + 1, order.created_ns)
+    other = candidate(
+        state, seat, other_terms, 0 if order.is_dry_run else order.id + 1, order.created_ns
+    )
 
     # A limit that both sides share must hold both.
     value = order.lot_credit * order.quantity_lots
     first.seat.line.reserve(value, 1)
     rejected = gate.check(state, seat, other.order, shape, None)
     first.seat.line.reserve(-value, -1)
-    first.next = other
-    return rejected
+    return rejected or Cross(first, other)
 
 
-def _may_cross(state: State, seat: Seat, other: Account) -> bool:
+def may_cross(state: State, account: Account, connection: str, other: Account) -> bool:
     """A trader's own token may cross their accounts. Anything wider takes the entitlement."""
-    trader, participants = seat.account.trader, state.participants
-    is_entitled = "cross" in participants.connection(seat.connection).entitlements
+    trader, participants = account.trader, state.participants
+    is_entitled = "cross" in participants.connection(connection).entitlements
     if other.trader == trader:
-        return is_entitled or seat.connection == trader
+        return is_entitled or connection == trader
     customer = participants.customer_of(trader)
     return is_entitled and customer != "" and customer == participants.customer_of(other.trader)

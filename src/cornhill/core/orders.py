@@ -1,6 +1,6 @@
 """Placing and amending. Each returns its rejection, having changed nothing, or None."""
 
-from cornhill.core.admission import decide
+from cornhill.core.admission import Cross, decide
 from cornhill.core.book.auction import collect
 from cornhill.core.book.matching import execute
 from cornhill.core.book.working import Working
@@ -18,17 +18,16 @@ from cornhill.model.terms import Reason, Status
 
 def place(state: State, terms: Place) -> Rejected | None:
     step = state.step
-    decision = decide(state, terms, step.time_ns)
-    if isinstance(decision, Rejected):
-        return decision
-    if isinstance(decision, Unchanged):
-        step.events.append(decision)
-        return None
-    admit(step, decision)
-    if decision.next is None:
+    decision = decide(state, terms, step.order_id + 1, step.time_ns)
+    if isinstance(decision, Working):
+        admit(step, decision)
         _send(state, decision)
+    elif isinstance(decision, Cross):
+        _cross(step, decision.first, decision.other)
+    elif isinstance(decision, Unchanged):
+        step.events.append(decision)
     else:
-        _cross(step, decision, decision.next)
+        return decision
     return None
 
 
@@ -53,7 +52,7 @@ def _send(state: State, working: Working) -> None:
 
 
 def _cross(step: Step, first: Working, other: Working) -> None:
-    first.next = None
+    admit(step, first)
     admit(step, other)
     price_pips, lots, reason = first.order.price_pips, first.order.quantity_lots, None
     if first.seat.holding is not None:

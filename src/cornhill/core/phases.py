@@ -81,11 +81,11 @@ def _change(state: State, book: Book, wanted: MarketState, actor: str) -> None:
     step, was, now = state.step, book.state.trading, _trading(state, wanted.phase)
     if now is Phase.CLOSED and was is not Phase.CLOSED:
         if was is Phase.PRE_OPEN:
-            uncross(step, book)
+            uncross(state, book)
         expire_day_orders(state, book)
         wanted = replace(wanted, close_pips=book.reference_pips, close_trade_id=step.trade_id)
     elif now is Phase.OPEN and was is not Phase.OPEN:
-        uncross(step, book)
+        uncross(state, book)
     elif now is Phase.PRE_OPEN:
         _park_pegs(state, book)
     state.put(replace(wanted, trading=now), actor)

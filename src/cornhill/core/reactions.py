@@ -5,10 +5,11 @@ peg in an open market is where it belongs, and no waiting stop's trigger has bee
 """
 
 from collections import deque
+from typing import Final
 
 from cornhill.core.book.book import Book
 from cornhill.core.book.ladder import Ladder
-from cornhill.core.book.matching import execute
+from cornhill.core.book.matching import execute, execute_within
 from cornhill.core.book.prices import limit_pips
 from cornhill.core.book.working import Working
 from cornhill.core.margin.supervision import supervise
@@ -20,6 +21,9 @@ from cornhill.model.events import Deleted, Order, Trade
 from cornhill.model.margin import Mark, OptionMark
 from cornhill.model.records import MarketState, OutsideQuote
 from cornhill.model.terms import Side, Status
+
+PEG_PRICINGS: Final = 10_000
+"""Once a chain of stops has cost this many (stops times pegs), pegs wait for the chain to end."""
 
 
 def react(state: State) -> None:
@@ -50,17 +54,26 @@ def _settle_books(state: State) -> None:
 
 
 def _settle(state: State, book: Book) -> None:
-    step, seen = state.step, 0
+    step, seen, pricings = state.step, 0, 0
     triggered: deque[Working] = deque()
     while True:
-        _reprice_pegs(state, book)
-        if prices := _trigger_prices(step, book, seen):
-            _take_triggered(book.buy_stops, max(prices), triggered)
-            _take_triggered(book.sell_stops, min(prices), triggered)
-        seen = len(step.events)
+        if pricings >= PEG_PRICINGS:
+            seen = _gather_stops(step, book, seen, triggered)
+        if pricings < PEG_PRICINGS or not triggered:
+            _reprice_pegs(state, book)
+            seen = _gather_stops(step, book, seen, triggered)
         if not triggered:
             return
         _trigger(state, triggered.popleft())
+        pricings += len(book.pegs)
+
+
+def _gather_stops(step: Step, book: Book, start: int, triggered: deque[Working]) -> int:
+    """Take the stops that events from `start` on have triggered. Returns where to start next."""
+    if prices := _trigger_prices(step, book, start):
+        _take_triggered(book.buy_stops, max(prices), triggered)
+        _take_triggered(book.sell_stops, min(prices), triggered)
+    return len(step.events)
 
 
 def _trigger_prices(step: Step, book: Book, start: int) -> list[int]:
@@ -97,28 +110,27 @@ def _reprice_pegs(state: State, book: Book) -> None:
         if book.pegged_to == followed:
             return
         book.pegged_to = followed
-        _reserve_for_rises(state, book)
         moving = [p for p in book.pegs.values() if limit_pips(book, p.order) != p.order.book_pips]
         moving.sort(key=lambda peg: peg.order.rank)
         for peg in moving:
             peg.revise(step)
-            peg.leave()
-            peg.order.book_pips = 0
+            peg.park()
         for peg in moving:
-            execute(step, peg)
+            _move(state, peg)
 
 
-def _reserve_for_rises(state: State, book: Book) -> None:
+def _move(state: State, peg: Working) -> None:
     """A sell peg reserves the highest price that it has reached, or ends if that does not fit."""
-    sells = [peg for peg in book.pegs.values() if peg.order.terms.side is not Side.BUY]
-    for peg in sorted(sells, key=lambda peg: peg.order.rank):
-        lot_value = book.market.lot_value(limit_pips(book, peg.order))
-        if lot_value > peg.order.lot_credit and not peg.order.terms.is_reduce_only:
-            rejected = funding.check_rise(state, peg.seat, peg.order, lot_value)
-            order = peg.revise(state.step)
-            if rejected is None:
-                peg.seat.line.reserve((lot_value - order.lot_credit) * order.remaining_lots, 0)
-                order.lot_credit = lot_value
-            else:
-                peg.leave()
-                peg.finish(state.step, Status.CANCELLED, rejected.code)
+    order, seat, book = peg.order, peg.seat, peg.seat.book
+    price_pips, lot_credit = limit_pips(book, order), order.lot_credit
+    if order.terms.side is not Side.BUY:
+        bid = book.bids.best_within(price_pips)
+        lot_value = book.market.lot_value(price_pips if bid is None else bid.price_pips)
+        if funding.rise_to(order, lot_value):
+            if rejected := funding.check_rise(state, seat, order, lot_value):
+                peg.cancel(state.step, rejected.code)
+                return
+            lot_credit = lot_value
+    peg.leave()
+    order.lot_credit = lot_credit
+    execute_within(state.step, peg, price_pips)

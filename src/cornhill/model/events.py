@@ -92,6 +92,11 @@ class Order(Message):
         self.expire_ns = expire_ns  # or 0
 
     @property
+    def is_dry_run(self) -> bool:
+        """One that is only being checked has no id, and is judged as if nothing were hidden."""
+        return self.id == 0
+
+    @property
     def is_working(self) -> bool:
         return self.status is Status.OPEN or self.status is Status.WAITING
 

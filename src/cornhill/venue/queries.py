@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from itertools import dropwhile
 
-from cornhill.core.admission import decide
+from cornhill.core.admission import Cross, decide
 from cornhill.core.book.auction import auction_pips
-from cornhill.core.book.book import Book
 from cornhill.core.book.ladder import Ladder
 from cornhill.core.book.prices import limit_pips
+from cornhill.core.book.sweep import sweep
 from cornhill.core.book.working import Working
 from cornhill.core.risk.credit import Usage
 from cornhill.core.state import State
@@ -100,14 +100,14 @@ def usage_report(state: State, usage: Usage) -> UsageReport:
 
 
 def check(state: State, terms: Place, time_ns: int) -> Decision:
-    """The gate's decision on an order, with nothing changed. Raises `Refusal` as placing would."""
-    decision = decide(state, terms, time_ns)
+    """The gate's decision on an order, as if nothing were hidden. Raises `Refusal` for a no."""
+    decision = decide(state, terms, 0, time_ns)
     if isinstance(decision, Rejected):
         raise rejection(decision, state.markets)
     if isinstance(decision, Unchanged):
         original = decision.order
         return Decision(original=order_report(original, state.markets[original.terms.symbol]))
-    return _estimate(state, decision)
+    return _estimate(state, decision.first if isinstance(decision, Cross) else decision)
 
 
 def _estimate(state: State, working: Working) -> Decision:
@@ -117,7 +117,8 @@ def _estimate(state: State, working: Working) -> Decision:
     if price_pips:
         lots, value = order.quantity_lots, market.lot_value(price_pips) * order.quantity_lots
     else:
-        lots, value = _displayed_sweep(book, order)
+        possible = sweep(book, order, limit_pips(book, order))
+        lots, value = possible.lots, possible.value
     return Decision(
         cost=market.quote_unit.text(value),
         fee=market.quote_unit.text(market.taker_fee.rounded_up(value)),
@@ -125,18 +126,6 @@ def _estimate(state: State, working: Working) -> Decision:
         if holding is None
         else margin_queries.margin_with(state, holding, order, lots, value),
     )
-
-
-def _displayed_sweep(book: Book, order: Order) -> tuple[int, int]:
-    """The lots that a market order would fill, and their value, giving nothing hidden away."""
-    ladder, limit = book.opposite(order.terms.side), limit_pips(book, order)
-    lots, value, level = 0, 0, ladder.best
-    while lots < order.quantity_lots and level is not None and ladder.is_within(level, limit):
-        others = [e.order for e in level.orders() if e.order.terms.account != order.terms.account]
-        taken = min(sum([each.shown_lots for each in others]), order.quantity_lots - lots)
-        lots, value = lots + taken, value + taken * book.market.lot_value(level.price_pips)
-        level = ladder.behind(level)
-    return lots, value
 
 
 def indicative_price(state: State, symbol: str) -> str | None:

@@ -11,9 +11,10 @@ from cornhill.model.orders import Place
 from cornhill.model.terms import Reason, Side, Status
 from tests.support.slow_model import gate
 from tests.support.slow_model.matching import match, prevent, reduce, trade
-from tests.support.slow_model.prices import working_price
+from tests.support.slow_model.prices import within_reach, working_price
 from tests.support.slow_model.world import (
     PLAIN,
+    ZERO,
     Refused,
     SlowOrder,
     from_lots,
@@ -164,33 +165,39 @@ def set_dead_man(world, command):
 def react(world, trades_before):
     """Every open market comes to rest, first those that the command touched."""
     for symbol in dict.fromkeys([*world.stirred, *world.markets]):
-        triggered = []
+        triggered, pricings = [], 0
         while world.is_open(symbol):
-            while _move_pegs(world, symbol):
+            if pricings >= 10_000:  # pegs now wait for the chain of stops to end
+                triggered += _take_triggered(world, symbol, trades_before)
+            while (pricings < 10_000 or not triggered) and _move_pegs(world, symbol):
                 pass
             triggered += _take_triggered(world, symbol, trades_before)
             if not triggered:
                 break
             _trigger(world, triggered.pop(0))
+            pricings += len(_pegs(world, symbol))
+
+
+def _pegs(world, symbol):
+    return [order for order in world.working if order.terms.symbol == symbol and order.shape.peg]
 
 
 def _move_pegs(world, symbol):
-    pegs = [order for order in world.working if order.terms.symbol == symbol and order.shape.peg]
-    for peg in sorted(pegs, key=lambda peg: peg.turn):
-        price = working_price(world, peg) or 0
-        if not peg.is_buy and price > peg.credit_per_unit:
-            if gate.fits_limits(world, peg, price * peg.left, needs_slot=False):
-                world.touch(peg)
-                peg.credit_per_unit = price
-            else:
-                world.cancel(peg, Code.ORDER_EXCEEDS_LIMIT)
-                pegs.remove(peg)
-    moving = [peg for peg in pegs if working_price(world, peg) != peg.resting_at]
+    moving = [peg for peg in _pegs(world, symbol) if working_price(world, peg) != peg.resting_at]
     moving.sort(key=lambda peg: peg.turn)
     for peg in moving:
         world.touch(peg)
-        world.leave(peg)
+        peg.resting_at, peg.shown = None, ZERO
     for peg in moving:
+        worth = max(
+            [working_price(world, peg) or 0, *[o.resting_at for o in within_reach(world, peg)]]
+        )
+        if not peg.is_buy and worth > peg.credit_per_unit:
+            if not gate.fits_limits(world, peg, worth * peg.left, needs_slot=False):
+                world.cancel(peg, Code.ORDER_EXCEEDS_LIMIT)
+                continue
+            peg.credit_per_unit = worth
+        world.leave(peg)
         match(world, peg)
     return moving
 

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from cornhill.model.codes import Code
 from cornhill.model.records import MarketState
 from cornhill.model.terms import Phase, Reason, Session, Status, TimeInForce
+from tests.support.slow_model.gate import fits_limits
 from tests.support.slow_model.matching import trade
 from tests.support.slow_model.prices import is_on_grid
 from tests.support.slow_model.world import ZERO, exact, refuse_if, to_pips
@@ -98,8 +99,26 @@ def auction_price(world, symbol):
     return min((price for price in ticks if is_on_grid(market, price)), key=score, default=None)
 
 
+def _cancel_unfit_sells(world, symbol, price):
+    """Each sell that reserved less than this price must fit at it, with those ahead of it."""
+    asks, unfit = world.queue(symbol, False), []
+    reserved = [(ask, ask.credit_per_unit) for ask in asks]
+    for ask in asks:
+        if ask.credit_per_unit < price:
+            if fits_limits(world, ask, price * ask.left, needs_slot=False):
+                ask.credit_per_unit = price
+            else:
+                unfit.append(ask)
+    for ask, credit_per_unit in reserved:
+        ask.credit_per_unit = credit_per_unit
+    for ask in unfit:
+        world.cancel(ask, Code.ORDER_EXCEEDS_LIMIT)
+    return unfit
+
+
 def _auction(world, symbol):
-    price = auction_price(world, symbol)
+    while (price := auction_price(world, symbol)) and _cancel_unfit_sells(world, symbol, price):
+        pass
     if price is None:
         return
     bids = [bid for bid in world.queue(symbol, True) if bid.resting_at >= price]

@@ -11,7 +11,11 @@ from cornhill.core.book.self_trade import prevent_self_trade
 from cornhill.core.book.working import Working
 from cornhill.core.ledger.settlement import settle
 from cornhill.core.margin.fills import vet
+from cornhill.core.risk import funding
+from cornhill.core.risk.credit import Line
+from cornhill.core.state import State
 from cornhill.core.step import Step
+from cornhill.model.events import Rejected
 from cornhill.model.terms import Side, Status
 
 _NO_ORDER: Final[int] = -(10**100)  # below the key of any price
@@ -56,13 +60,35 @@ def _key(working: Working) -> int:
     return working.level.key
 
 
-def uncross(step: Step, book: Book) -> None:
-    """A contract's order that cannot bear its fill is cancelled, which may take another round."""
+def uncross(state: State, book: Book) -> None:
+    """An order that cannot bear its fill is cancelled, which may take another round."""
+    step = state.step
     while price := auction_pips(book):
-        _trade_at(step, book, price)
+        refused = _refused_sells(state, book, price)
+        for sell, rejected in refused:
+            sell.cancel(step, rejected.code)
+        if not refused:
+            _trade_at(step, book, price)
     for level in (book.bids.best, book.asks.best):
         if level is not None and level.is_displayed and level.front().order.shown_lots == 0:
             level.front().refill(step)
+
+
+def _refused_sells(state: State, book: Book, price: int) -> list[tuple[Working, Rejected]]:
+    """Those that would pass a limit at this price. Sells that share one take it by priority."""
+    lot_value = book.market.lot_value(price)
+    refused: list[tuple[Working, Rejected]] = []
+    risen: list[tuple[Line, int]] = []
+    for sell in _orders_within(book.asks, price):
+        if rise := funding.rise_to(sell.order, lot_value):
+            if rejected := funding.check_rise(state, sell.seat, sell.order, lot_value):
+                refused.append((sell, rejected))
+            else:
+                sell.seat.line.reserve(rise, 0)
+                risen.append((sell.seat.line, rise))
+    for line, rise in risen:
+        line.reserve(-rise, 0)
+    return refused
 
 
 def _trade_at(step: Step, book: Book, price: int) -> None:
@@ -119,9 +145,17 @@ def auction_pips(book: Book) -> int:
 
 def _lots(ladder: Ladder, limit_pips: int) -> dict[int, int]:
     lots: dict[int, int] = {}
+    for working in _orders_within(ladder, limit_pips):
+        order = working.order
+        lots[order.book_pips] = lots.get(order.book_pips, 0) + order.remaining_lots
+    return lots
+
+
+def _orders_within(ladder: Ladder, limit_pips: int) -> list[Working]:
+    """In order of priority."""
+    found: list[Working] = []
     level = ladder.best
     while level is not None and ladder.is_within(level, limit_pips):
-        total = sum([working.order.remaining_lots for working in level.orders()])
-        lots[level.price_pips] = lots.get(level.price_pips, 0) + total
+        found += level.orders()
         level = ladder.behind(level)
-    return lots
+    return found

@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING, final
 
-from cornhill.core.book.ladder import Ladder
+from cornhill.core.book.ladder import Ladder, Level
 from cornhill.core.ledger.balances import Purse
-from cornhill.model.events import Trade
+from cornhill.model.events import Order, Trade
 from cornhill.model.market import Market
 from cornhill.model.records import MarketState, OutsideQuote
 from cornhill.model.terms import Phase, Side
@@ -44,6 +44,16 @@ class Book:
 
     def stops(self, side: Side) -> Ladder:
         return self.buy_stops if side is Side.BUY else self.sell_stops
+
+    def best_against(self, order: Order) -> Level | None:
+        """The best level on the other side that this order may know of."""
+        ladder = self.opposite(order.terms.side)
+        return ladder.best_displayed() if order.is_dry_run else ladder.best
+
+    def first_met(self, order: Order, limit_pips: int) -> Level | None:
+        """The same, if the order would trade there."""
+        ladder, level = self.opposite(order.terms.side), self.best_against(order)
+        return level if level is not None and ladder.is_within(level, limit_pips) else None
 
     def set_state(self, state: MarketState) -> None:
         self.state = state

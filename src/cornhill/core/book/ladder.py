@@ -69,11 +69,15 @@ class Ladder:
         best = self.best
         return best if best is not None and self.is_within(best, limit_pips) else None
 
-    def displayed_pips(self) -> int:
-        """The best price that the public sees, or 0."""
+    def best_displayed(self) -> Level | None:
         level = self.best
         while level is not None and not level.is_displayed:
             level = self.behind(level)
+        return level
+
+    def displayed_pips(self) -> int:
+        """The best price that the public sees, or 0."""
+        level = self.best_displayed()
         return 0 if level is None else level.price_pips
 
     def firm_pips(self) -> int:

@@ -25,10 +25,13 @@ _EVERYTHING: Final[int] = 10**100
 
 def execute(step: Step, taker: Working) -> None:
     """Trade an admitted order that is not in the book, then rest or end what is left."""
+    execute_within(step, taker, limit_pips(taker.seat.book, taker.order))
+
+
+def execute_within(step: Step, taker: Working, limit: int) -> None:
+    """The same, for a caller that has just found the order's `limit_pips`."""
     order, book = taker.order, taker.seat.book
     terms = order.terms
-    limit = limit_pips(book, order)
-
     if terms.time_in_force is TimeInForce.FOK and book.market.is_contract:
         _fill_or_kill(step, taker, limit)
         return

@@ -10,7 +10,7 @@ def limit_pips(book: Book, order: Order) -> int:
     """The worst price at which `order` may trade; 0 if it cannot trade at all."""
     terms = order.terms
     shape, side = terms.shape, terms.side
-    limit = _market_limit(book, side) if terms.type is OrderType.MARKET else order.price_pips
+    limit = _market_limit(book, order) if terms.type is OrderType.MARKET else order.price_pips
     if shape is None:
         return limit
     if shape.peg is not None:
@@ -20,9 +20,10 @@ def limit_pips(book: Book, order: Order) -> int:
     return limit
 
 
-def _market_limit(book: Book, side: Side) -> int:
+def _market_limit(book: Book, order: Order) -> int:
     """A market order stops at the band."""
-    best, worst = book.opposite(side).best, book.opposite(side).worst()
+    side = order.terms.side
+    best, worst = book.best_against(order), book.opposite(side).worst()
     if best is None or worst is None:
         return 0
     return book.band_edge(side, book.reference_pips or best.price_pips) or worst.price_pips

@@ -30,11 +30,12 @@ def sweep(book: Book, order: Order, limit_pips: int, lots: int = 0) -> Sweep:
     """As if the order were for `lots`, if that is given."""
     result = Sweep(lots or order.remaining_lots)
     market, ladder = book.market, book.opposite(order.terms.side)
-    is_bypass = order.terms.shape is not None and order.terms.shape.bypass
+    shape = order.terms.shape
+    takes_hidden = not (order.is_dry_run or (shape is not None and shape.bypass))
     level = ladder.best
     while result.wanted_lots and level is not None and ladder.is_within(level, limit_pips):
-        if level.is_displayed or not is_bypass:
-            taken = _take(result, level, order, takes_reserves=not is_bypass)
+        if level.is_displayed or takes_hidden:
+            taken = _take(result, level, order, takes_reserves=takes_hidden)
             result.lots += taken
             lot_value = market.lot_value(level.price_pips)
             result.value += product(lot_value, taken)

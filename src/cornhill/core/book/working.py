@@ -118,6 +118,13 @@ class Working:
             book.stops(order.terms.side).remove(self)
         self.release(order.remaining_lots, orders=1)
 
+    def park(self) -> None:
+        """Leave the book, but keep what it reserves."""
+        order = self.order
+        if order.book_pips:
+            self.seat.book.own(order.terms.side).remove(self)
+            order.book_pips = 0
+
     def release(self, lots: int, orders: int = 0) -> None:
         """Free the funds and credit of lots that are about to fill or vanish."""
         self._reserve(-lots, -orders)
@@ -137,7 +144,7 @@ class Working:
         order.quantity_lots -= lots
         order.shown_lots = min(order.shown_lots, order.remaining_lots)
 
-    def cancel(self, step: Step, reason: Reason) -> None:
+    def cancel(self, step: Step, reason: Reason | Code) -> None:
         self.revise(step)
         self.leave()
         self.finish(step, Status.EXPIRED if reason is Reason.EXPIRED else Status.CANCELLED, reason)

@@ -70,7 +70,7 @@ def spendable(purse: Purse, time_ns: int) -> int:
 
 def _sells_above_limit(book: Book, order: Order) -> int:
     """A sell is worth more than its limit if it would trade at the bid, or rest above its limit."""
-    bid, shape = book.bids.best_within(order.price_pips), order.terms.shape
+    bid, shape = book.first_met(order, order.price_pips), order.terms.shape
     price = 0 if bid is None else bid.price_pips
     if order.terms.type is OrderType.PEGGED:
         return max(price, limit_pips(book, order))
@@ -79,9 +79,15 @@ def _sells_above_limit(book: Book, order: Order) -> int:
     return price
 
 
-def check_rise(state: State, seat: Seat, peg: Order, lot_value: int) -> Rejected | None:
-    """A sell peg that moves up is worth more, which must fit as an amend would."""
-    return _check_limits(state, seat, peg, product(lot_value, peg.remaining_lots), peg)
+def check_rise(state: State, seat: Seat, sell: Order, lot_value: int) -> Rejected | None:
+    """A working sell that comes to be worth more than it reserved must fit as an amend would."""
+    return _check_limits(state, seat, sell, product(lot_value, sell.remaining_lots), sell)
+
+
+def rise_to(sell: Order, lot_value: int) -> int:
+    """How much more credit a working sell needs, if each lot is worth this."""
+    more = 0 if sell.terms.is_reduce_only else max(lot_value - sell.lot_credit, 0)
+    return product(more, sell.remaining_lots)
 
 
 def check_foreign_amend(state: State, seat: Seat, connection: str) -> Rejected | None:

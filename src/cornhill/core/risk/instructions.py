@@ -106,7 +106,7 @@ def check_post_only(book: Book, order: Order) -> Rejected | None:
     if terms.shape is not None and terms.shape.display_lots is not None:
         return Rejected(Code.WRONG_POST_ONLY, "an iceberg cannot be post-only")
     limit = limit_pips(book, order)
-    if order.status is Status.OPEN and book.opposite(terms.side).best_within(limit):
+    if order.status is Status.OPEN and book.first_met(order, limit):
         # Its own price, for the one that it would meet may be hidden.
         detail = f"a post-only order at {book.market.pip.text(limit)} would trade"
         return Rejected(Code.WRONG_POST_ONLY, detail)
