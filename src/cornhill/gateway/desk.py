@@ -11,6 +11,7 @@ from typing import Final, final
 
 from cornhill.access.callers import Caller
 from cornhill.access.rates import Guard
+from cornhill.core.admission import may_cross
 from cornhill.model.codes import Code
 from cornhill.model.commanding import amend_command, amount_units, order_number, place_command
 from cornhill.model.commands import CancelAll, OpenAccount, SetDeadMan
@@ -22,7 +23,7 @@ from cornhill.model.margin_reports import CallReport, call_report
 from cornhill.model.margin_requests import MarginTransferRequest, TermsRequest
 from cornhill.model.market import smallest_unit
 from cornhill.model.numbers import bounded
-from cornhill.model.orders import Cancel
+from cornhill.model.orders import Cancel, Place
 from cornhill.model.policies import Action
 from cornhill.model.records import MAX_ACCOUNTS
 from cornhill.model.refusals import Refusal, refusal
@@ -61,18 +62,23 @@ class Desk:
         return outcome(self.submit_place(caller, request, session), self.markets)
 
     def submit_place(self, caller: Caller, request: OrderRequest, session: str) -> list[Event]:
-        caller.rights.require(TRADE, request.symbol)
-        self.take_token(caller, caller.orders)
-        market = self.markets.get(request.symbol)
-        command = place_command(request, caller.account, caller.connection, market, session)
+        command = self._terms(caller, request, session)
         return accepted(self.sequencer.submit(command), self.markets)
 
     def check(self, caller: Caller, request: OrderRequest) -> Decision:
+        terms = self._terms(caller, request, "")
+        return queries.check(self.state, terms, self.sequencer.catch_up())
+
+    def _terms(self, caller: Caller, request: OrderRequest, session: str) -> Place:
         caller.rights.require(TRADE, request.symbol)
         self.take_token(caller, caller.orders)
+        if request.counterparty is not None:
+            state, own = self.state, self.state.accounts[caller.account]
+            other = state.accounts.get(request.counterparty)
+            if other is not None and may_cross(state, own, caller.connection, other):
+                caller.rights.under(other.label).require(TRADE, request.symbol)
         market = self.markets.get(request.symbol)
-        command = place_command(request, caller.account, caller.connection, market)
-        return queries.check(self.state, command, self.sequencer.catch_up())
+        return place_command(request, caller.account, caller.connection, market, session)
 
     def amend(self, caller: Caller, order_id: str | int, request: AmendRequest) -> Result:
         return outcome(self.submit_amend(caller, order_id, request), self.markets)
