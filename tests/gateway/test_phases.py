@@ -3,7 +3,7 @@
 import asyncio
 from datetime import UTC, datetime
 
-from cornhill.model.times import SECOND_NS, to_ns
+from cornhill.model.times import DAY_NS, SECOND_NS, to_ns
 from cornhill.venue.time_travel import AFTER_HOURS_SECONDS
 from tests.gateway.floor import MANUAL, Floor, id_of, pick, standing, time_in
 from tests.support.rigs import JumpingClock, RiggedServer
@@ -133,7 +133,7 @@ def test_a_simulated_clock_keeps_its_speed_resumes_and_skips_the_night(tmp_path)
 
     async def count_seconds(count):
         for _ in range(count):
-            server.venue.time_travel.count_second()
+            await server.venue.time_travel.count_second()
 
     def wait(seconds):
         loop = server.venue.committer.failure.get_loop()
@@ -164,3 +164,20 @@ def test_a_simulated_clock_keeps_its_speed_resumes_and_skips_the_night(tmp_path)
         floor.ana.place("buy", 1, 1).ok()
         renamed = server.ops.put("/v1/admin/settings", settings | {"name": "other"})
         assert renamed.refusal == (422, "WrongSetting")
+
+
+def test_other_work_has_its_turns_during_a_long_jump_of_the_clock(tmp_path, monkeypatch):
+    monkeypatch.setattr("cornhill.venue.time_travel.TURN_SECONDS", 0)
+
+    async def days_seen(venue):
+        start_ns, seen = venue.now_ns(), set()
+        jump = asyncio.create_task(venue.time_travel.advance(start_ns + 5 * DAY_NS, "ops"))
+        while not jump.done():
+            await asyncio.sleep(0)
+            seen.add((venue.now_ns() - start_ns) / DAY_NS)
+        return seen
+
+    with RiggedServer(tmp_path, MANUAL, JumpingClock(0)) as server:
+        loop = server.venue.committer.failure.get_loop()
+        seen = asyncio.run_coroutine_threadsafe(days_seen(server.venue), loop).result()
+    assert seen == {1, 2, 3, 4, 5}

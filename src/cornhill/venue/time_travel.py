@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import time
 from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
@@ -18,6 +19,8 @@ AFTER_HOURS_SECONDS = 30
 """With `auto_next_day`, the real time outside trading hours before the clock jumps."""
 MARK_SECONDS = 10
 """A running simulated clock journals its time this often, so that a crash rewinds it little."""
+TURN_SECONDS = 0.02
+"""A long jump gives other requests a turn this often. They run at the time that it has reached."""
 
 
 class TimeTravel:
@@ -27,20 +30,28 @@ class TimeTravel:
         self._seconds = 0
         self._seconds_after_hours = 0
 
-    def advance(self, time_ns: int, actor: str) -> None:
-        clock, now_ns = self._clock(), self._sequencer.catch_up()
-        if time_ns < now_ns:
-            raise refusal(Code.WRONG_SETTING, f"time only moves forward from {to_text(now_ns)}")
-        clock.jump(time_ns)
-        self._sequencer.submit(Tick(actor, now_ns), is_urgent=True)
-        self._sequencer.set_alarm()
+    async def advance(self, time_ns: int, actor: str) -> None:
+        sequencer, clock = self._sequencer, self._clock()
+        from_ns = sequencer.catch_up()
+        if time_ns < from_ns:
+            raise refusal(Code.WRONG_SETTING, f"time only moves forward from {to_text(from_ns)}")
+        began = time.monotonic()
+        while sequencer.is_running and sequencer.timekeeper.due_ns < time_ns:
+            clock.jump(max(sequencer.timekeeper.due_ns, clock.now_ns()))
+            sequencer.catch_up()
+            if time.monotonic() - began >= TURN_SECONDS:
+                await sequencer.committer.durable()  # so that it cannot outrun the disk either
+                began = time.monotonic()
+        clock.jump(max(time_ns, clock.now_ns()))
+        sequencer.submit(Tick(actor, from_ns), is_urgent=True)
+        sequencer.set_alarm()
 
-    def next_open(self, actor: str) -> None:
+    async def next_open(self, actor: str) -> None:
         self._clock()
         time_ns = self._sequencer.timekeeper.next_open_ns(self._sequencer.catch_up())
         if time_ns is None:
             raise refusal(Code.WRONG_SETTING, "no market has a schedule with an open to come")
-        self.advance(time_ns, actor)
+        await self.advance(time_ns, actor)
 
     def span_ns(self, real_seconds: Decimal) -> int:
         """The exchange time that passes in this much real time. A manual clock's speed is 1."""
@@ -63,9 +74,9 @@ class TimeTravel:
         while True:
             await asyncio.sleep(1)
             with suppress(Refusal):  # busy or stopped; the next second will do
-                self.count_second()
+                await self.count_second()
 
-    def count_second(self) -> None:
+    async def count_second(self) -> None:
         """One second of real time has passed."""
         sequencer, settings = self._sequencer, self._state.settings
         self._seconds += 1
@@ -76,7 +87,7 @@ class TimeTravel:
         is_after_hours = sequencer.timekeeper.is_after_hours(sequencer.catch_up())
         self._seconds_after_hours = self._seconds_after_hours + 1 if is_after_hours else 0
         if self._seconds_after_hours >= AFTER_HOURS_SECONDS:
-            self.next_open("auto_next_day")
+            await self.next_open("auto_next_day")
 
     def _clock(self) -> SimulatedClock:
         clock = self._sequencer.clock

@@ -99,16 +99,16 @@ def set_outside_quote(call: Call, symbol: str, body: OutsidePrices) -> OutsidePr
 
 
 @routes.add("POST", "/v1/admin/clock", Action.VENUE_WRITE)
-def move_clock(call: Call, body: ClockRequest) -> ClockReport:
+async def move_clock(call: Call, body: ClockRequest) -> ClockReport:
     """Move a manual or simulated clock forward, through everything that is due on the way."""
-    call.venue.time_travel.advance(to_ns(body.to, "to"), call.caller.trader)
+    await call.venue.time_travel.advance(to_ns(body.to, "to"), call.caller.trader)
     return ClockReport(to_text(call.venue.now_ns()))
 
 
 @routes.add("POST", "/v1/admin/clock/next-open", Action.VENUE_WRITE)
-def move_clock_to_next_open(call: Call) -> ClockReport:
+async def move_clock_to_next_open(call: Call) -> ClockReport:
     """Move a manual or simulated clock to when the next market with a schedule opens."""
-    call.venue.time_travel.next_open(call.caller.trader)
+    await call.venue.time_travel.next_open(call.caller.trader)
     return ClockReport(to_text(call.venue.now_ns()))
 
 
