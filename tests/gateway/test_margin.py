@@ -247,11 +247,15 @@ def test_funding_and_expiry_happen_on_the_way_of_a_clock_jump(venue):
     assert rows(marks, "open", "close", "volume") == [("100", "110", "0"), ("110", "110", "0")]
 
     [buyer], [seller] = ana.all("/v1/margin/obligations"), ben.all("/v1/margin/obligations")
+    assert ana.all("/v1/margin/obligations?open=true") == reports(messages, "obligation") == [buyer]
     assert pick(buyer, "asset", "amount", "payment") == ("BTC", "2", "220")
     assert venue.ops.post(f"/v1/admin/obligations/{buyer['id']}/deliver").status == 422
     for owed in seller, buyer, buyer:
         assert venue.ops.post(f"/v1/admin/obligations/{owed['id']}/deliver").ok()["delivered"]
     assert venue.ops.all("/v1/admin/obligations?open=true") == []
+    assert ana.all("/v1/margin/obligations") == [buyer | {"delivered": True}]
+    for unknown in "1", "x", "9" * 30:
+        assert venue.ops.post(f"/v1/admin/obligations/{unknown}/deliver").status == 404
     assert ana.get("/v1/account").ok()["balances"]["BTC"]["total"] == "2"
     assert cash(ana) == 10_000 + 40 - 220 - Decimal("0.188")
     assert "settlement:waiting" not in dict(margin_events(venue))

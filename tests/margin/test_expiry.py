@@ -98,7 +98,7 @@ def test_a_physical_future_only_reduces_in_its_window_and_then_owes_delivery():
         ana delivers                | rejected InsufficientFunds
         ana transfer t2 980 USD
         ana delivers
-        ana delivers
+        ana delivers                | rejected NotFound
         ana balance BTC             | 20
         ana balance USD             | 0
         ben balance USD             | 2080

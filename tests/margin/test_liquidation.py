@@ -1,5 +1,7 @@
 """Margin calls, liquidation, the insurance fund and auto-deleveraging."""
 
+import pytest
+
 from tests.support.margin_scenario import margin_scenario
 
 LONG = """
@@ -277,4 +279,31 @@ def test_funding_alone_can_cause_a_breach():
                                     | clearing pays ben 7.5
                                     | call ana escalated
                                     | plan ana sell 10 PERP short of 5
+    """)
+
+
+@pytest.mark.parametrize(
+    ("cash", "torn", "left"),
+    [(20, "| deleverage dev 2 @ 100", "6 cost 600"), (900, "", "8 cost 800")],
+)
+def test_a_broken_hedge_that_lacks_margin_loses_its_other_leg_in_proportion(cash, torn, left):
+    """cho has the only short that ana can be closed against. Left naked, it would be in breach."""
+    margin_scenario(f"""
+        list PERP
+        list PERP2
+        index 100
+        ana starts 4 USD
+        cho starts 1000 USD
+        cho terms model=span
+        ana takes cho 2 @ 100
+        ben takes cho 6 @ 100
+        cho takes dev 8 @ 100 on=PERP2
+        cho transfer t2 {cash - 1000} USD
+        quietly ana terms initial_margin_bps=1000 maintenance_margin_bps=500
+        quietly wait 29s
+        wait 1s                     | cancelled liq unfilled
+                                    | deleverage cho 2 @ 100
+                                    | plan ana failed
+                                    {torn}
+        cho position on=PERP2       | {left}
     """)

@@ -92,9 +92,9 @@ def _check_total_equity(records, wallets):
     for (_, currency), wallet in wallets.items():
         totals[currency] += sum(leg.value for leg in wallet.positions)
     for owed in _all(records, Obligation):
-        if owed.is_delivered:  # until the other side's is too, the venue stands in for it
-            totals[owed.asset] -= owed.amount
-            totals[owed.currency] += owed.payment
+        assert not owed.is_delivered, owed
+        totals[owed.asset] += owed.amount  # these net to what the venue holds between deliveries
+        totals[owed.currency] -= owed.payment
     assert not any(totals.values()), f"equity differs from what {OUTSIDE} sent: {totals}"
 
 

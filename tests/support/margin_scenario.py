@@ -134,8 +134,8 @@ class MarginStage(Stage):
         return self._run(margin.Settle("ops", on, values))
 
     def do_delivers(self, who):
-        [id] = [owed.id for owed in self.state.all("obligation") if owed.account == account(who)]
-        return self._run(margin.Deliver("ops", id))
+        ids = [owed.id for owed in self.state.all("obligation") if owed.account == account(who)]
+        return self._run(margin.Deliver("ops", min(ids, default=0)))
 
     def do_split(self, id, new, old):
         return self._run(margin.ApplySplit("ops", margin.Split(id, "X", int(new), int(old))))

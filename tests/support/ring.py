@@ -239,8 +239,6 @@ class Ring:
             self.seen.add(type(event))
             if isinstance(event, Payment) and event.kind is PostingKind.INSURANCE:
                 self.paid_by_venue += event.amount
-            elif isinstance(event, margin.Deleveraged) and event.counterparty == BYSTANDER:
-                self.is_bystander_covered = False  # that may have been one leg of a hedge
             elif isinstance(event, margin.Plan) and margin.account_of(event.owner) == BYSTANDER:
                 self.wrongs += [event] * self.is_bystander_covered
         return [] if events and isinstance(events[0], Rejected) else events

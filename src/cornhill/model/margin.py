@@ -164,7 +164,10 @@ class Plan(Struct, frozen=True, gc=False):
 
 
 class Deleveraged(Struct, frozen=True, gc=False):
-    """A report: what a failed plan closed against one opposite holder. `side` is `account`'s."""
+    """A report: what a failed plan closed against one opposite holder. `side` is `account`'s.
+
+    With a `plan` of 0, it is a leg of a hedge that deleveraging had broken.
+    """
 
     plan: int
     symbol: str
@@ -231,7 +234,10 @@ class Closeout(Struct, frozen=True, gc=False):
 
 
 class Obligation(Struct, frozen=True):
-    """The account will receive `amount` of `asset` and make `payment`; or, if negative, deliver."""
+    """The account will receive `amount` of `asset` and make `payment`; or, if negative, deliver.
+
+    One that is delivered is then deleted.
+    """
 
     id: int
     account: str

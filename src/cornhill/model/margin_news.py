@@ -45,7 +45,7 @@ class News(NamedTuple):
     message: streams.MarginMessage | None = None
     """For the account's stream and history."""
     id: int = 0
-    """Of a call or a plan, whose later news replaces the earlier in the history."""
+    """Of a call, plan or obligation, whose later news replaces the earlier in the history."""
 
 
 def accounts_in(event: Event) -> tuple[str, ...]:
@@ -56,7 +56,7 @@ def accounts_in(event: Event) -> tuple[str, ...]:
         return (account_of(event.owner),)
     if isinstance(event, Deleveraged):
         return event.account, event.counterparty
-    return (event.account,) if isinstance(event, Closeout) else ()
+    return (event.account,) if isinstance(event, Closeout | Obligation) else ()
 
 
 class Narrator:
@@ -87,8 +87,7 @@ class Narrator:
                 report = reports.settlement_report(event, self._market(event.symbol))
                 return [News("settlement:priced", report)]
             case Obligation():
-                name = "settlement:delivered" if event.is_delivered else "settlement:owed"
-                return [News(name, reports.obligation_report(event, self._market(event.symbol)))]
+                return [self._obligation(event, sequence)]
             case Window():
                 return [News("settlement:waiting", reports.waiting_report(event))]
         return []
@@ -119,12 +118,18 @@ class Narrator:
             f"liquidation:{operation}", report, report.account, plan.symbol, message, plan.id
         )
 
+    def _obligation(self, owed: Obligation, sequence: int) -> News:
+        report = reports.obligation_report(owed, self._market(owed.symbol))
+        name = "settlement:delivered" if owed.is_delivered else "settlement:owed"
+        message = streams.ObligationMessage(sequence, report)
+        return News(name, report, owed.account, owed.symbol, message, owed.id)
+
     def _deleveraged(self, event: Deleveraged, sequence: int, time_ns: int) -> list[News]:
         """Neither side learns who the other is."""
         market, news = self._market(event.symbol), []
         quantity, price = market.lot.text(event.lots), market.pip.text(event.price_pips)
         for account, side, plan in (
-            (event.account, event.side, str(event.plan)),
+            (event.account, event.side, str(event.plan) if event.plan else None),
             (event.counterparty, opposite(event.side), None),
         ):
             report = reports.DeleveragingReport(

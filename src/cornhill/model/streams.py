@@ -8,6 +8,7 @@ from cornhill.model.margin_reports import (
     DeleveragingReport,
     FundingPayment,
     LiquidationReport,
+    ObligationReport,
     PositionReport,
     SettlementPayment,
 )
@@ -106,8 +107,18 @@ class SettlementMessage(Struct, tag="settlement", gc=False):
     settlement: SettlementPayment
 
 
+class ObligationMessage(Struct, tag="obligation", gc=False):
+    sequence: int
+    obligation: ObligationReport
+
+
 MarginMessage = (
-    CallMessage | LiquidationMessage | DeleveragingMessage | FundingMessage | SettlementMessage
+    CallMessage
+    | LiquidationMessage
+    | DeleveragingMessage
+    | FundingMessage
+    | SettlementMessage
+    | ObligationMessage
 )
 """Those that the store keeps. Each holds its report under the name of its `type`."""
 

@@ -88,7 +88,7 @@ class RiskDesk(Operators):
 
     def deliver(self):
         for owed in self.state.all("obligation"):
-            if not owed.is_delivered and self.chance(0.6):
+            if self.chance(0.6):
                 yield self.move(owed.account, owed.currency, max(owed.payment, 1))
                 yield self.move(owed.account, owed.asset, max(-owed.amount, 1))
                 yield margin.Deliver("ops", owed.id)

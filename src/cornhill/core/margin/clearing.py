@@ -23,7 +23,7 @@ class Clearing:
         self.wallets_of: dict[str, list[Wallet]] = {}  # by account
         self.terms: dict[str, MarginTerms] = {}  # of the accounts that have their own
         self.planned: dict[int, Wallet] = {}  # those being liquidated, by plan
-        self.obligations: dict[str, dict[int, Obligation]] = {}  # by symbol, then id
+        self.obligations: dict[int, Obligation] = {}  # the open ones, by id
 
     def underlying(self, name: str) -> Underlying:
         if name not in self.underlyings:

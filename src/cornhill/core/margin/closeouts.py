@@ -37,30 +37,25 @@ def deliver(state: State, command: Deliver) -> Rejected | None:
     """Sellers deliver first, so that nobody receives what the venue does not have."""
     owed = state.records.get(("obligation", str(command.obligation)))
     if not isinstance(owed, Obligation):
-        return Rejected(Code.WRONG_SETTING, f"there is no obligation {command.obligation}")
-    if owed.is_delivered:
-        return None
+        return Rejected(Code.NOT_FOUND, f"there is no open obligation {command.obligation}")
     step, purse = state.step, state.ledger.purse
     goods, cash = purse(owed.account, owed.asset), purse(owed.account, owed.currency)
     store, till = purse(CLEARING, owed.asset), purse(CLEARING, owed.currency)
-    if owed.amount > _in_store(state, owed):
+    if owed.amount > 0 and owed.amount > _in_store(state, owed.symbol):
         return Rejected(Code.WRONG_SETTING, f"the sellers of {owed.symbol} must deliver first")
     source, amount = (cash, owed.payment) if owed.amount > 0 else (goods, -owed.amount)
     if amount > spendable(source, step.time_ns):
         detail = f"account {owed.account} has too little free {source.balance.asset}"
         return Rejected(Code.INSUFFICIENT_FUNDS, detail)
-    state.put(replace(owed, is_delivered=True), command.actor)
+    state.put(replace(owed, is_delivered=True))
+    state.delete(owed, command.actor)
     positions.post(step, store, goods, owed.amount, PostingKind.DELIVERY, owed.symbol)
     positions.post(step, cash, till, owed.payment, PostingKind.DELIVERY, owed.symbol)
     return None
 
 
-def _in_store(state: State, owed: Obligation) -> int:
-    """What has been delivered of one contract, and not yet passed on."""
-    return -sum(
-        [
-            each.amount
-            for each in state.clearing.obligations[owed.symbol].values()
-            if each.is_delivered
-        ]
+def _in_store(state: State, symbol: str) -> int:
+    """What has been delivered and not yet passed on, since a contract's obligations net to zero."""
+    return sum(
+        [each.amount for each in state.clearing.obligations.values() if each.symbol == symbol]
     )

@@ -56,7 +56,7 @@ def index(state: "State", record: Event, before: Event | None) -> bool:
             clearing.set_terms(record)
             state.accounts[record.account].forget_seats()
         case margin.Obligation():
-            clearing.obligations.setdefault(record.symbol, {})[record.id] = record
+            clearing.obligations[record.id] = record
         case margin.Budget() | margin.Notice() | margin.Split() | margin.RecentMoves():
             pass
         case _:
@@ -80,6 +80,8 @@ def unindex(state: "State", record: Event) -> bool:
             clearing.contracts[record.symbol].risk = None
         case margin.Window():
             del clearing.underlying(record.index).windows[record.ends_ns]
+        case margin.Obligation():
+            del clearing.obligations[record.id]
         case IndexValue():
             del state.index_values[record.name]
             clearing.underlying(record.name).set_value(0, 0)

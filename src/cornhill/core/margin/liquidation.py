@@ -11,7 +11,7 @@ from cornhill.core.admission import candidate
 from cornhill.core.book.matching import execute
 from cornhill.core.margin import insurance, positions
 from cornhill.core.margin.bankruptcy import bankruptcy_pips
-from cornhill.core.margin.deleveraging import Queues, deleverage
+from cornhill.core.margin.deleveraging import Deleveraging
 from cornhill.core.margin.wallets import Holding, Wallet
 from cornhill.core.orders import admit
 from cornhill.core.state import State
@@ -88,10 +88,11 @@ def advance(state: State) -> None:
                 failed.append((holding, plan))
             else:
                 _go_on(state, holding, plan)
-    queues: Queues = {}
+    deleveraging = Deleveraging(state)
     for holding, plan in failed:
-        deleverage(state, holding, plan, queues)
+        deleveraging.close(holding, plan)
         _go_on(state, holding, plan)
+    deleveraging.mend_hedges()
 
 
 def _step(state: State, holding: Holding, plan: Plan) -> Plan:

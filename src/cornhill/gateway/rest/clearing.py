@@ -1,10 +1,12 @@
 """The operator's view of margin: positions, accounts, distress, the fund, expiry and splits."""
 
+import re
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import Annotated
 
 from msgspec import Meta
+from msgspec.structs import replace
 
 from cornhill.gateway.rest.margin import HistoryQuery, ObligationQuery, by_id, history, obligations
 from cornhill.gateway.rest.routing import Call, Fields, Items, PagingByName, Routes
@@ -12,7 +14,7 @@ from cornhill.model import margin_reports as reports
 from cornhill.model.codes import Code
 from cornhill.model.commanding import fine_units
 from cornhill.model.inputs import Name, Text
-from cornhill.model.margin import ApplySplit, Deliver, Obligation, SetMarginTerms, Settle, Split
+from cornhill.model.margin import ApplySplit, Deliver, SetMarginTerms, Settle, Split
 from cornhill.model.margin_requests import ShockRequest, TermsRequest
 from cornhill.model.market import smallest_unit
 from cornhill.model.policies import Action
@@ -20,6 +22,7 @@ from cornhill.model.refusals import refusal
 from cornhill.venue.derivatives import contract_queries, margin_queries, shocks
 
 Ratio = Annotated[int, Meta(ge=1, le=1_000_000)]
+_ID = re.compile("[0-9]{1,18}")
 
 routes = Routes()
 
@@ -174,17 +177,23 @@ def approve_settlement(call: Call, symbol: str, body: Approval) -> reports.Settl
 
 
 @routes.add("GET", "/v1/admin/obligations", Action.MARGIN_READ)
-def list_all_obligations(call: Call, query: AllObligationsQuery) -> Items[reports.ObligationReport]:
+async def list_all_obligations(
+    call: Call, query: AllObligationsQuery
+) -> Items[reports.ObligationReport]:
     """What physical settlement left to deliver. With `open`, only what is still due."""
-    return obligations(call, query.account, query)
+    return await obligations(call, query.account, query)
 
 
 @routes.add("POST", "/v1/admin/obligations/{id}/deliver", Action.MARGIN_WRITE)
-def deliver(call: Call, id: str) -> reports.ObligationReport:
+async def deliver(call: Call, id: str) -> reports.ObligationReport:
     """Move an obligation's asset against its payment. Sellers go first. A repeat is safe."""
-    call.venue.operate(Deliver(call.caller.trader, _obligation(call, id).id))
-    owed = _obligation(call, id)
-    return reports.obligation_report(owed, call.venue.markets[owed.symbol])
+    number = int(id) if _ID.fullmatch(id) else 0
+    owed = call.venue.state.clearing.obligations.get(number)
+    if owed is None:
+        return await _delivered(call, id, number)
+    call.venue.operate(Deliver(call.caller.trader, number))
+    delivered = replace(owed, is_delivered=True)
+    return reports.obligation_report(delivered, call.venue.markets[owed.symbol])
 
 
 @routes.add("POST", "/v1/admin/splits", Action.MARGIN_WRITE)
@@ -196,11 +205,13 @@ async def apply_split(call: Call, body: SplitRequest) -> Split:
     return split
 
 
-def _obligation(call: Call, id: str) -> Obligation:
-    owed = call.venue.state.records.get(("obligation", id))
-    if not isinstance(owed, Obligation):
-        raise refusal(Code.NOT_FOUND, f"there is no obligation {id[:64]}")
-    return owed
+async def _delivered(call: Call, id: str, number: int) -> reports.ObligationReport:
+    """The core forgets an obligation once it is met, and the store does not."""
+    query = ObligationQuery(after=max(number - 1, 0), limit=1)
+    for report in (await obligations(call, None, query)).items:
+        if report.id == id:
+            return report
+    raise refusal(Code.NOT_FOUND, f"there is no obligation {id[:64]}")
 
 
 def _position_names(call: Call, query: HolderQuery) -> Iterator[str]:

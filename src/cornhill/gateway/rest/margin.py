@@ -101,9 +101,9 @@ async def list_settlement_payments(
 
 
 @routes.add("GET", "/v1/margin/obligations", Action.ACCOUNT_READ)
-def list_obligations(call: Call, query: ObligationQuery) -> Items[reports.ObligationReport]:
+async def list_obligations(call: Call, query: ObligationQuery) -> Items[reports.ObligationReport]:
     """What the account must deliver or will receive. With `open`, only what is still due."""
-    return obligations(call, call.caller.account, query)
+    return await obligations(call, call.caller.account, query)
 
 
 async def history(call: Call, topic: str, account: str | None, query: HistoryQuery) -> Items[Any]:
@@ -114,10 +114,13 @@ async def history(call: Call, topic: str, account: str | None, query: HistoryQue
     return items(page, attrgetter(topic))
 
 
-def obligations(
+async def obligations(
     call: Call, account: str | None, query: ObligationQuery
 ) -> Items[reports.ObligationReport]:
-    owed = contract_queries.obligations(call.venue.state, account, query.open)
+    if not query.open:
+        page = await call.venue.ask(MarginHistoryOf("obligation", account, **query.cursor()))
+        return items(page, attrgetter("obligation"))
+    owed = contract_queries.open_obligations(call.venue.state, account)
     markets = call.venue.markets
     return by_id(owed, query, lambda each: reports.obligation_report(each, markets[each.symbol]))
 

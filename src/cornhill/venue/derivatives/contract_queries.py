@@ -69,14 +69,10 @@ def waiting(state: State) -> list[WaitingSettlement]:
     return found
 
 
-def obligations(state: State, account: str | None, is_open: bool) -> dict[int, Obligation]:
-    """By id: one account's or everyone's, and all of them or only those still to be delivered."""
-    return {
-        id: owed
-        for of_symbol in state.clearing.obligations.values()
-        for id, owed in of_symbol.items()
-        if account in (None, owed.account) and not (is_open and owed.is_delivered)
-    }
+def open_obligations(state: State, account: str | None) -> dict[int, Obligation]:
+    """By id: one account's, or everyone's."""
+    owed = state.clearing.obligations
+    return {id: each for id, each in owed.items() if account in (None, each.account)}
 
 
 def currencies(state: State) -> list[str]:
