@@ -25,7 +25,7 @@ from cornhill.store.queries import (
 )
 from cornhill.store.rebuild import rebuild
 from cornhill.store.rendering import position_of
-from cornhill.store.rows import FACTS_PER_ROW
+from cornhill.store.runs import FACTS_PER_ROW
 from cornhill.venue import observations
 from tests.support.store import (
     SYMBOLS,

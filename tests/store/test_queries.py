@@ -3,9 +3,11 @@
 from collections import Counter
 
 import pytest
+from msgspec.structs import replace
 
 from cornhill.model.commands import Define, MoveFunds
 from cornhill.model.events import FEES, OUTSIDE
+from cornhill.model.orders import Amend
 from cornhill.model.terms import PostingKind, Side, Status
 from cornhill.store.queries import (
     MAX_CHANGES,
@@ -14,14 +16,16 @@ from cornhill.store.queries import (
     ChangesOf,
     Fill,
     FillsOf,
+    LedgerEntry,
     LedgerOf,
     OrderById,
     OrdersOf,
     Page,
+    ReservationsOf,
     TradesOf,
 )
 from cornhill.venue.history import HistoryUnavailable
-from tests.support.store import DEPOSIT, SYMBOLS, Trading, asking, listing
+from tests.support.store import DEPOSIT, SYMBOLS, Trading, asking, listing, sql
 
 BIGGEST = 2**63 - 1
 
@@ -103,6 +107,35 @@ def test_fills_are_filtered_by_symbol_and_by_order(store, trading):
     of_order = [fill for fill, id in zip(fills, ids, strict=True) if id == busiest]
     assert store.all(FillsOf(ana, order_id=busiest, limit=1)) == of_order
     assert store.all(FillsOf(ben, order_id=busiest)) == []
+
+
+@pytest.mark.parametrize("newest_first", [False, True])
+def test_a_page_can_follow_any_id(store, trading, newest_first):
+    """Within a row of facts or between two, and on either side of a trade."""
+    seller, buyer, *_ = trading.accounts
+    symbol = new_market(trading, f"ETH-BOTH-{newest_first}")
+    trading.place(seller, Side.SELL, 1, 200_000, symbol)
+    order = trading.place(buyer, Side.BUY, 3, 200_000, symbol)
+    for _ in range(2):
+        trading.place(seller, Side.SELL, 1, 200_000, symbol)
+    fills = {2 * f.trade.id + f.is_maker: f for f in fills_of(trading, buyer)[-3:]}
+    entries = {each.id: each for each in store.all(LedgerOf(FEES, limit=1_000))}
+    for query, items, cursors in [
+        (FillsOf(buyer, order_id=order.id), fills, range(min(fills) - 2, max(fills) + 3)),
+        (FillsOf(buyer, symbol), fills, range(min(fills) - 2, max(fills) + 3)),
+        (LedgerOf(FEES), entries, range(0, max(entries) + 400, 397)),
+    ]:
+        for after in cursors:
+            ids = [id for id in items if (id < after if newest_first else id > after)]
+            page = store.ask(replace(query, after=after, newest_first=newest_first))
+            assert page.items == [items[id] for id in sorted(ids, reverse=newest_first)[:100]]
+
+
+def test_the_ledger_view_has_a_row_for_each_entry(store, trading):
+    ana = trading.accounts[0]
+    entries = store.all(LedgerOf(ana, limit=1_000))
+    rows = sql(trading.directory, f"SELECT * FROM ledger WHERE account = '{ana}' ORDER BY id")
+    assert [LedgerEntry(*row[1:4], int(row.amount), *row[5:]) for row in rows] == entries
 
 
 def test_a_market_lists_its_own_trades(store, trading):
@@ -195,6 +228,16 @@ def test_a_stream_resumes_after_one_sequence_and_up_to_another(store, trading):
             [],
             is_too_many=False,
         )
+
+
+def test_a_stream_resumes_with_a_change_that_moved_no_reservation(store, trading):
+    ana = trading.accounts[0]
+    order = trading.place(ana, Side.BUY, 2, 100)
+    trading.run(Amend(ana, "test", order.id, 200, 1))
+    amended = trading.orders[order.id]
+    assert store.ask(ChangesOf(ana, order.sequence, trading.sequence)).orders == [amended]
+    trail = store.all(ReservationsOf(ana, order.id))
+    assert [each.id.partition("-")[0] for each in trail] == [str(order.sequence)]
 
 
 def test_a_stream_that_missed_too_much_is_told_so(tmp_path, database):

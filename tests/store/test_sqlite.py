@@ -68,7 +68,8 @@ def test_the_migrations_build_the_schema(tmp_path):
     # Alembic compares neither primary keys, partial indexes nor table options.
     (tmp_path / "direct").mkdir()
     schema.metadata.create_all(open_sqlite(tmp_path / "direct"))
-    ddl = "SELECT sql FROM sqlite_master WHERE tbl_name <> 'alembic_version' ORDER BY name"
+    ours = "type <> 'view' AND tbl_name <> 'alembic_version'"
+    ddl = f"SELECT sql FROM sqlite_master WHERE {ours} ORDER BY name"
     assert raw_sql(tmp_path, ddl) == raw_sql(tmp_path / "direct", ddl)
 
 
@@ -130,13 +131,14 @@ def test_a_stuck_worker_holds_only_so_many_questions_even_if_their_askers_left(t
         (OrdersOf("a", "s", Status.OPEN, after=1, newest_first=True), "account=? AND id<?"),
         (OrdersOf("a", client_order_id="c", newest_first=True), "AND client_order_id=?"),
         (FillsOf("a", "s", after=1), "account=? AND id>?"),
-        (FillsOf("a", order_id=1, after=1), "order_id=? AND account=?"),
-        (FillsOf("a", "s", 1, newest_first=True), "order_id=? AND account=?"),
+        (FillsOf("a", after=1, newest_first=True), "account=? AND id<?"),
+        (FillsOf("a", order_id=1, after=1), "taker_order_id=? AND id>?"),
+        (FillsOf("a", "s", 1, newest_first=True), "maker_order_id=?"),
         (TradesOf("s", after=1), "symbol=? AND id>?"),
         (LedgerOf("a", "ETH", after=1), "account=? AND id>?"),
         (CandlesOf("s", Interval.MINUTE, 0), "symbol=? AND interval_ns=?"),
         (ChangesOf("a", 1, 2), "account=? AND sequence>? AND sequence<?"),
-        (ChangesOf("a", 1, 2), "account=? AND id>?"),
+        (ChangesOf("a", 1, 2), "account=? AND (sequence,place)>(?,?)"),
         (MarginHistoryOf("call", "a", "s", 1, 2, after=1), "account=? AND topic=? AND id>?"),
         (MarginHistoryOf("call", newest_first=True), "topic=?"),
         (FundingOf("s", 1, 2), "symbol=? AND id>? AND id<?"),
@@ -155,6 +157,7 @@ def test_no_query_scans_or_sorts_a_table(tmp_path, query, key):
 
     with open_sqlite(tmp_path).connect() as connection:
         schema.metadata.create_all(connection)
+        connection.execute(schema.orders.insert().values((1, "a", "s", "", "open", 1, "")))
         event.listen(connection, "before_cursor_execute", explain)
         reads.answer(connection, query)
     assert any(key in step for step in plan), plan

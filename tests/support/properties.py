@@ -130,8 +130,9 @@ class Properties:
             market = self.markets[order.terms.symbol]
             moved = movement(before.records.get(("order", str(order.id))), order, market)
             assert min(moved) >= 0, moved
+            reserved, converted, released = moved
             key = (Scope.ACCOUNT, order.terms.account, market.quote)
-            self.trail[key] += moved.reserved - moved.released - moved.converted
+            self.trail[key] += reserved - released - converted
         assert self.trail == Counter({key: after.used(key).reserved for key in self.trail})
 
     def _check_caps(self, command, orders, before):

@@ -26,7 +26,7 @@ from cornhill.model.times import DAY_NS
 from cornhill.store import reads, schema
 from cornhill.store.database import open_store
 from cornhill.store.projection import Projection
-from cornhill.store.queries import EventsAfter, ReservationsOf
+from cornhill.store.queries import EventsAfter, FillsOf, LedgerOf, ReservationsOf
 from cornhill.venue.history import History
 
 BEGINNING_NS = 20_000 * DAY_NS
@@ -254,11 +254,14 @@ def contents(directory):
     """Every derived row. Where runs of facts end depends on timing, so those are read as items."""
     with connected(directory) as connection:
         tables = {t.name: sorted(connection.execute(t.select())) for t in schema.DERIVED}
-    accounts = {row.account for row in tables["reservations"]}
-    return tables | {
-        "outbox": read_all(directory, EventsAfter(limit=1_000)),
-        "reservations": {a: read_all(directory, ReservationsOf(a, limit=1_000)) for a in accounts},
-    }
+    for name, query in (
+        ("order_changes", ReservationsOf),
+        ("fills", FillsOf),
+        ("postings", LedgerOf),
+    ):
+        accounts = {row.account for row in tables[name]}
+        tables[name] = {each: read_all(directory, query(each, limit=1_000)) for each in accounts}
+    return tables | {"outbox": read_all(directory, EventsAfter(limit=1_000))}
 
 
 def rebuilt_contents(directory):

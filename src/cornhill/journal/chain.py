@@ -47,9 +47,9 @@ class Chain:
         self.end, self.number, self.offset = after, after.segment, after.offset
         while self.number or self._enter_next_segment():
             with closing(self._open(self.number)) as file:
-                size = file.size()
+                size, path = file.size(), self.path
                 while whole := read_frame(file, self.offset, size):
-                    yield self._accept(whole)
+                    yield self._accept(whole, path)
             if self.offset < size or not self._enter_next_segment():
                 break
         if self.end.sequence < self.mark.sequence:
@@ -101,8 +101,7 @@ class Chain:
             self._refuse_whole_frames(file, rest)
         return rest.rstrip(b"\0")
 
-    def _accept(self, whole: WholeFrame) -> Frame:
-        path = self.path
+    def _accept(self, whole: WholeFrame, path: Path) -> Frame:
         require_known_format(whole.format, path, self.offset)
         if not whole.follows(self.id, self.end):
             raise self._broken("the next frame does not continue their chain")

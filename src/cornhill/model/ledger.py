@@ -1,20 +1,12 @@
 """Double entry: how money that moved reads as postings that sum to zero in each asset."""
 
-from typing import NamedTuple
-
 from cornhill.model.events import FEES, OUTSIDE, Payment, Trade
 from cornhill.model.market import Market
 from cornhill.model.records import Transfer
 from cornhill.model.terms import PostingKind, Side
 
-
-class Posting(NamedTuple):
-    """`amount` is signed from the account's side, in the asset's smallest unit."""
-
-    account: str
-    asset: str
-    amount: int
-    kind: PostingKind
+Posting = tuple[str, str, int, PostingKind]
+"""Account, asset, amount and kind. The amount is signed from the account's side."""
 
 
 def trade_postings(trade: Trade, market: Market) -> list[Posting]:
@@ -45,4 +37,4 @@ def payment_postings(payment: Payment) -> list[Posting]:
 def _payment(payer: str, payee: str, asset: str, amount: int, kind: PostingKind) -> list[Posting]:
     if amount == 0:
         return []
-    return [Posting(payer, asset, -amount, kind), Posting(payee, asset, amount, kind)]
+    return [(payer, asset, -amount, kind), (payee, asset, amount, kind)]

@@ -3,29 +3,22 @@
 Over an order's life, reserved minus released minus converted is what it still has reserved.
 """
 
-from typing import NamedTuple
-
 from cornhill.model.events import Order
 from cornhill.model.market import Market
 from cornhill.model.terms import Status
-
-
-class Movement(NamedTuple):
-    """In the quote asset's smallest unit. `converted` became spent credit, at the trade price."""
-
-    reserved: int
-    converted: int
-    released: int
 
 
 def reserved_by(order: Order) -> int:
     return order.lot_credit * order.remaining_lots
 
 
-def movement(before: Order | None, after: Order, market: Market) -> Movement:
-    """`before` is the order's previous record, if it had one."""
+def movement(before: Order | None, after: Order, market: Market) -> tuple[int, int, int]:
+    """What was reserved, converted to spent credit at the trade price, and released.
+
+    `before` is the order's previous record, if it had one.
+    """
     if after.terms.is_reduce_only:  # it needs no credit
-        return Movement(0, 0, 0)
+        return 0, 0, 0
     had = 0 if before is None else reserved_by(before)
     converted = after.filled_value - (0 if before is None else before.filled_value)
     needed = converted + reserved_by(after)
@@ -33,7 +26,7 @@ def movement(before: Order | None, after: Order, market: Market) -> Movement:
         # Admission reserves the whole order at its limit, however soon that is released.
         needed = max(needed, market.lot_value(after.price_pips) * after.quantity_lots)
     reserved = max(needed - had, 0)
-    return Movement(reserved, converted, had + reserved - converted - reserved_by(after))
+    return reserved, converted, had + reserved - converted - reserved_by(after)
 
 
 def _was_admitted(after: Order) -> bool:

@@ -5,8 +5,8 @@ from typing import Any, cast
 from sqlalchemy import Connection, Select, select
 
 from cornhill.model.times import DAY_NS, HOUR_NS, MINUTE_NS, NEVER_NS
+from cornhill.store.charts import extended, flat
 from cornhill.store.queries import INTERVAL_NS, Candle, CandlesOf, DayOf, Page
-from cornhill.store.rows import extended, flat
 from cornhill.store.schema import candles
 
 _start = candles.c.start_ns

@@ -6,10 +6,10 @@ security hides the others.
 
 import os
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import msgspec
 from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
@@ -19,8 +19,10 @@ from sqlalchemy import URL, Connection, Engine, NullPool, Table, create_engine, 
 from cornhill.journal.location import URL_VARIABLE, postgres_id
 from cornhill.store import SQLITE_NAME
 from cornhill.store.errors import StoreRefused
+from cornhill.store.runs import Row
 
 _MIGRATION_LOCK = int.from_bytes(b"cornhill")
+_ROWS_PER_STATEMENT = 50
 _PRAGMAS = [
     "journal_mode = WAL",
     "synchronous = NORMAL",  # a power cut may lose commits, which the journal gives again
@@ -93,22 +95,36 @@ class Writer:
     def __init__(self, connection: Connection, table: Table, updating: Sequence[str] = ()) -> None:
         quote = connection.dialect.identifier_preparer.quote
         key = [column.name for column in table.primary_key]
-        if is_shared(connection):
-            # Row security rules out COPY, and one parameter costs far less than one for each value.
-            key = ["environment", *key]
-            types = [column.type.compile(connection.dialect).split()[0] for column in table.c]
-            values = ", ".join(f"(r ->> {index})::{type}" for index, type in enumerate(types))
-            source = f"SELECT {values} FROM jsonb_array_elements(%s::jsonb) r"
-        else:
-            source = f"VALUES ({', '.join('?' for _ in table.c)})"
+        key = ["environment", *key] if is_shared(connection) else key
+        changes = ", ".join(f"{name} = excluded.{name}" for name in map(quote, updating))
         self._connection = connection
-        self._sql = f"INSERT INTO {table.name} ({', '.join(map(quote, table.c.keys()))}) {source}"
-        if updating:
-            changes = ", ".join(f"{name} = excluded.{name}" for name in map(quote, updating))
-            self._sql += f" ON CONFLICT ({', '.join(map(quote, key))}) DO UPDATE SET {changes}"
+        self._table = table
+        self._into = f"INTO {table.name} ({', '.join(map(quote, table.c.keys()))})"
+        self._on_conflict = (
+            f"ON CONFLICT ({', '.join(map(quote, key))}) DO UPDATE SET {changes}" if changes else ""
+        )
 
-    def write(self, rows: Sequence[tuple[object, ...]]) -> None:
-        if rows and is_shared(self._connection):
-            self._connection.exec_driver_sql(self._sql, (msgspec.json.encode(rows).decode(),))
-        elif rows:
-            self._connection.exec_driver_sql(self._sql, rows)
+    def write(self, rows: Sequence[Row]) -> None:
+        if rows:
+            (self._write_columns if is_shared(self._connection) else self._write_values)(rows)
+
+    def _write_columns(self, rows: Sequence[Row]) -> None:
+        from cornhill.store.postgres import as_query
+
+        source, columns = as_query(self._table, rows)
+        self._connection.exec_driver_sql(
+            f"INSERT {self._into} {source} {self._on_conflict}", columns
+        )
+
+    def _write_values(self, rows: Sequence[Row]) -> None:
+        """A statement costs as much as a row, so each takes many."""
+        width, most = len(self._table.c), len(rows) - len(rows) % _ROWS_PER_STATEMENT
+        for count, some in (_ROWS_PER_STATEMENT, rows[:most]), (1, rows[most:]):
+            if some:
+                source = ", ".join([f"({', '.join('?' * width)})"] * count)
+                values = chain.from_iterable(some)
+                # An error ends the transaction anyway, so SQLite need not be able to undo less.
+                self._connection.exec_driver_sql(
+                    f"INSERT OR FAIL {self._into} VALUES {source} {self._on_conflict}",
+                    list(zip(*[values] * (width * count), strict=True)),
+                )

@@ -12,11 +12,12 @@ from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Raw
-from sqlalchemy import ColumnElement, Connection, Table, literal, select, tuple_
+from sqlalchemy import Connection, Table, select, tuple_
 
 from cornhill.model.entries import Change
 from cornhill.store.catalog import Catalog
 from cornhill.store.facts import AnyFact, Moved
+from cornhill.store.paging import Condition, equal, key_of, mentioning, runs_from
 from cornhill.store.queries import (
     MAX_PAGE,
     PUBLISHED_OBSERVATIONS,
@@ -27,12 +28,10 @@ from cornhill.store.queries import (
     ReservationsOf,
 )
 from cornhill.store.rendering import NUMBERS_PER_FACT, Position, Renderer, position_of
-from cornhill.store.schema import cursor, definitions, observations, outbox, reservations
+from cornhill.store.schema import cursor, definitions, observations, order_changes, outbox
 
 Item = TypeVar("Item", OutboxEvent, Reservation)
 
-_FIRST_ROWS = 4
-_MOST_ROWS = 64
 _read_facts = msgspec.json.Decoder(list[AnyFact]).decode
 
 
@@ -42,7 +41,7 @@ def event_page(connection: Connection, query: EventsAfter) -> EventPage[OutboxEv
     renderer, size = Renderer(read_catalog(connection)), min(query.limit, MAX_PAGE)
     journalled = (
         event
-        for fact in _facts(connection, outbox, after)
+        for fact in facts_from(connection, outbox, _place_of(after), [])
         if fact.sequence <= until
         for event in renderer.events(fact)
         if event[0] > after
@@ -58,13 +57,13 @@ def event_page(connection: Connection, query: EventsAfter) -> EventPage[OutboxEv
 
 def reservation_page(connection: Connection, query: ReservationsOf) -> EventPage[Reservation]:
     after, renderer = position_of(query.after), Renderer(read_catalog(connection))
-    wanted = [reservations.c.account == query.account]
-    if query.order_id is not None:
-        wanted.append(reservations.c.facts.contains(f',{query.order_id},"{query.account}",'))
+    wanted = equal(order_changes, account=query.account)
+    wanted += mentioning(order_changes, query.order_id, query.account)
     trail = (
         renderer.reservation(fact)
-        for fact in _facts(connection, reservations, after, *wanted)
+        for fact in facts_from(connection, order_changes, _place_of(after), wanted)
         if isinstance(fact, Moved) and query.order_id in (None, fact.order_id)
+        if fact.reserved or fact.converted or fact.released
         if (fact.sequence, fact.place * NUMBERS_PER_FACT) > after
     )
     return _page(trail, min(query.limit, MAX_PAGE))
@@ -79,21 +78,16 @@ def read_catalog(connection: Connection) -> Catalog:
     return Catalog([Change(kind, key, Raw(record)) for kind, key, record in rows])
 
 
-def _facts(
-    connection: Connection, table: Table, after: Position, *wanted: ColumnElement[bool]
+def facts_from(
+    connection: Connection, table: Table, first: tuple[int, int], wanted: list[Condition]
 ) -> Iterator[AnyFact]:
-    """Every fact from the one at `after` on. Rows are fetched only as they are needed."""
-    key = (table.c.sequence, table.c.place)
-    statement = select(*key, table.c.facts).where(*wanted).order_by(*key)
-    first, count = (after[0], after[1] // NUMBERS_PER_FACT), _FIRST_ROWS
-    while True:
-        some = statement.where(tuple_(*key) >= _values(key, first)).limit(count)
-        rows = connection.execute(some).all()
-        for row in rows:
-            yield from (f for f in _read_facts(row.facts) if (f.sequence, f.place) >= first)
-        if len(rows) < count:
-            return
-        first, count = (rows[-1].sequence, rows[-1].place + 1), min(4 * count, _MOST_ROWS)
+    """Every fact from the one with this sequence and place on."""
+    for run in runs_from(connection, table, first, wanted):
+        yield from (fact for fact in _read_facts(run) if (fact.sequence, fact.place) >= first)
+
+
+def _place_of(position: Position) -> tuple[int, int]:
+    return position[0], position[1] // NUMBERS_PER_FACT
 
 
 def _observations(
@@ -101,15 +95,8 @@ def _observations(
 ) -> Iterator[Any]:
     key = (observations.c.sequence, observations.c.id)
     wanted = select(observations).where(observations.c.kind == kind, key[0] <= until)
-    return iter(
-        connection.execute(
-            wanted.where(tuple_(*key) > _values(key, after)).order_by(*key).limit(limit)
-        )
-    )
-
-
-def _values(key: tuple[ColumnElement[Any], ...], position: Position) -> ColumnElement[Any]:
-    return tuple_(*(literal(n, column.type) for column, n in zip(key, position, strict=True)))
+    wanted = wanted.where(tuple_(*key) > key_of(key, after))
+    return iter(connection.execute(wanted.order_by(*key).limit(limit)))
 
 
 def _page(items: Iterator[Item], size: int) -> EventPage[Item]:

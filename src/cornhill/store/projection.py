@@ -13,18 +13,22 @@ from sqlalchemy import Connection, delete, func, insert, select, update
 from cornhill.journal.frames import START, JournalError, Position
 from cornhill.journal.reader import durable_sequence, journal_id, read_frames
 from cornhill.store import schema
+from cornhill.store.accounts import records_of
 from cornhill.store.candles import newest_candle
+from cornhill.store.charts import Charts
 from cornhill.store.database import Writer, migrate, refusal
 from cornhill.store.errors import StoreMoved, StoreRefused
 from cornhill.store.outbox import read_catalog, stored_sequence
 from cornhill.store.queries import Candle, Observed
-from cornhill.store.rows import Row, RowBuilder
+from cornhill.store.rows import RowBuilder
+from cornhill.store.runs import Row
 from cornhill.store.schema import cursor, limits, orders
 
 TRANSACTION_BYTES = 8 << 20
 """A transaction takes no more frames once it has this much: about 25,000 commands."""
 
-_IDS_PER_QUERY = 1_000
+_PART_BYTES = 64 << 10
+"""Frames are decoded this much at a time, which stays in the processor's cache."""
 
 
 class Projection:
@@ -38,23 +42,26 @@ class Projection:
         with connection.begin():
             self._position, last_ledger_id, last_audit_id = self._read_cursor()
             catalog = read_catalog(connection)
+            last_order_id = connection.scalar(select(func.max(orders.c.id))) or 0
         self._check_position()
         self._builder = RowBuilder(
             catalog,
             last_ledger_id,
             last_audit_id,
-            partial(newest_candle, connection),
+            last_order_id,
+            Charts(partial(newest_candle, connection)),
             self._stored_orders,
         )
         self._definitions = Writer(connection, schema.definitions, updating=["record"])
         self._limits = Writer(connection, limits, updating=["sequence", "record"])
-        self._orders = Writer(connection, orders, updating=["status", "sequence", "record"])
+        self._new_orders = Writer(connection, orders)
+        self._changed_orders = Writer(connection, orders, updating=["status", "sequence", "record"])
+        self._order_changes = Writer(connection, schema.order_changes)
         self._trades = Writer(connection, schema.trades)
         self._fills = Writer(connection, schema.fills)
-        self._ledger = Writer(connection, schema.ledger)
+        self._postings = Writer(connection, schema.postings)
         self._candles = Writer(connection, schema.candles, updating=Candle.__struct_fields__[1:])
         self._outbox = Writer(connection, schema.outbox)
-        self._reservations = Writer(connection, schema.reservations)
         self._audit = Writer(connection, schema.audit)
         self._index_values = Writer(connection, schema.index_values)
         self._previous_days = Writer(connection, schema.previous_days, updating=["record"])
@@ -70,12 +77,17 @@ class Projection:
     def advance(self) -> bool:
         """Commit at most one transaction of new frames. Returns whether more may be waiting."""
         end, size = self._position, 0
+        part: list[bytes] = []
         for frame in read_frames(self._directory, self._position):
-            self._builder.add(frame.payload)
+            part.append(frame.payload)
+            if (size + len(frame.payload)) // _PART_BYTES > size // _PART_BYTES:
+                self._builder.add(part)
+                part = []
             end, size = frame.end, size + len(frame.payload)
             if size >= TRANSACTION_BYTES:
                 break
         if size:
+            self._builder.add(part)
             self._commit(end)
         return size >= TRANSACTION_BYTES
 
@@ -97,13 +109,14 @@ class Projection:
             rows = self._builder.take()
             self._definitions.write(list(rows.definitions.values()))
             self._write_limits(rows.limits)
-            self._orders.write(rows.orders)
+            self._changed_orders.write(list(rows.changed_orders.values()))
+            self._new_orders.write(list(rows.new_orders.values()))
+            self._order_changes.write(rows.order_changes.rows())
             self._trades.write(rows.trades)
-            self._fills.write(rows.fills)
-            self._ledger.write(rows.ledger)
+            self._fills.write(rows.fills.rows())
+            self._postings.write(rows.postings.rows())
             self._candles.write(rows.candles)
-            self._outbox.write(rows.outbox)
-            self._reservations.write(rows.reservations)
+            self._outbox.write(rows.outbox.rows())
             self._audit.write(rows.audit)
             self._index_values.write(rows.index_values)
             self._previous_days.write(list(rows.previous_days.values()))
@@ -116,14 +129,11 @@ class Projection:
         for removed in [key for key, row in rows.items() if row is None]:
             self._connection.execute(delete(limits).where(limits.c.key == removed))
 
-    def _stored_orders(self, ids: list[int]) -> list[str]:
-        newest = self._connection.scalar(select(func.max(orders.c.id))) or 0
-        ids = [id for id in ids if id <= newest]
-        records: list[str] = []
-        for start in range(0, len(ids), _IDS_PER_QUERY):
-            wanted = orders.c.id.in_(ids[start : start + _IDS_PER_QUERY])
-            records += self._connection.scalars(select(orders.c.record).where(wanted)).all()
-        return records
+    def _stored_orders(self, ids: set[int]) -> list[str]:
+        with self._connection.begin():
+            rows = records_of(self._connection, orders, ids)
+            self.check()
+        return [row.record for row in rows]
 
     def _move_cursor(self, end: Position) -> None:
         values = _cursor_values(end, self._builder.last_ledger_id, self._builder.last_audit_id)

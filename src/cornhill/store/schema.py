@@ -1,8 +1,9 @@
 """The store's tables. Change one only together with a migration.
 
 A `record` column holds a whole record as the journal does; the columns beside it are for searching.
-Each index that begins with the account costs one page for each active account in every
-transaction, which is most of the cost of writing: add none lightly.
+Index entries are most of the cost of writing, and an index that begins with the account also costs
+a page for each active account in every transaction: add none lightly. So whatever is only added to
+and read in order is kept in runs: a `facts` column holds many, under the key of its last.
 
 On PostgreSQL every table, key and index also begins with `environment`. Row security fills that
 column in and filters by it, so no query names it: see `migrations.tables`.
@@ -92,7 +93,6 @@ orders = Table(
     _value("sequence", BigInteger),
     _value("record", Text),
     Index("orders_by_account", "account", "id"),
-    Index("orders_by_change", "account", "sequence"),
     Index(
         "orders_by_client_order_id",
         "account",
@@ -109,36 +109,29 @@ trades = Table(
     _key("id", RowId),
     _value("symbol", Word),
     _value("sequence", BigInteger),
+    _value("taker_order_id", BigInteger),
+    _value("maker_order_id", BigInteger),
     _value("record", Text),
     Index("trades_by_symbol", "symbol", "id"),
-    Index("trades_by_sequence", "sequence", "id"),
+    Index("trades_by_taker", "taker_order_id", "id"),
+    Index("trades_by_maker", "maker_order_id", "id"),
 )
 
-# A fill's id is twice its trade's, plus one for the maker's.
 fills = Table(
     "fills",
     metadata,
     _key("account", Word),
     _key("id", BigInteger),
-    _value("trade_id", BigInteger),
-    _value("order_id", BigInteger),
-    _value("symbol", Word),
-    # Unless it holds every column, SQLite would rather read all of the account's fills.
-    Index("fills_by_order", "order_id", "account", "id", "trade_id", "symbol"),
-    sqlite_with_rowid=False,
+    _value("facts", Text),
 )
 
-ledger = Table(
-    "ledger",
+# For people, the view `ledger` has a row for each posting.
+postings = Table(
+    "postings",
     metadata,
     _key("account", Word),
     _key("id", BigInteger),
-    _value("time_ns", BigInteger),
-    _value("asset", Text),
-    _value("amount", Amount),
-    _value("kind", Word),
-    _value("reference", Text),
-    sqlite_with_rowid=False,
+    _value("facts", Text),
 )
 
 # Only intervals with a trade, or with a change of the mark, have a row.
@@ -170,7 +163,6 @@ limits = Table(
     _value("record", Text),
 )
 
-# These two hold runs of `facts`, each under the sequence and place of its last one.
 outbox = Table(
     "outbox",
     metadata,
@@ -179,8 +171,8 @@ outbox = Table(
     _value("facts", Text),
 )
 
-reservations = Table(
-    "reservations",
+order_changes = Table(
+    "order_changes",
     metadata,
     _key("account", Word),
     _key("sequence", BigInteger),

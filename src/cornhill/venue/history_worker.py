@@ -49,7 +49,7 @@ def main(inbox: Inbox) -> None:
             projection = (Onlooker if postgres_id(directory) else Projection)(connection, directory)
             _tell(Progress(projection.sequence))
             os.nice(NICENESS)  # only now, because the server's start-up has been waiting
-            gc.set_threshold(100_000)  # a transaction's rows live briefly and form no cycles
+            gc.set_threshold(200_000)  # a transaction's rows live briefly and form no cycles
             _serve(inbox, projection, connection, directory)
     except StoreRefused as refusal:
         _tell(Refusal(str(refusal)))

@@ -13,6 +13,11 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
 OLDEST_VERSION = 18
+COMPRESS_QUICKLY = """
+    SELECT set_config(name, 'lz4', false) FROM pg_settings
+    WHERE name = 'default_toast_compression' AND 'lz4' = ANY (enumvals)
+"""
+"""If the server was built with LZ4. Its default method takes ten times as long."""
 
 # Unless the URL says otherwise, a server that has gone silent is given up within half a minute.
 _DEFAULTS = {

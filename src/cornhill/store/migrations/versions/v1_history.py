@@ -1,12 +1,30 @@
 """Trading's history, the outbox, the audit journal, and what lives only in SQL."""
 
+from alembic import op
 from sqlalchemy import BigInteger, Boolean, LargeBinary, Text
 
+from cornhill.store.database import is_shared
 from cornhill.store.migrations.tables import create_index, create_table
 from cornhill.store.schema import Amount, RowId, Word
 
 revision = "1"
 down_revision = None
+
+_LAST_FACT = {"sequence": BigInteger, "place": BigInteger}
+_SQLITE_LEDGER = """
+    CREATE VIEW ledger (account, id, time_ns, asset, amount, kind, reference) AS
+    SELECT account, json_extract(value, '$[0]'), json_extract(value, '$[1]'),
+           json_extract(value, '$[2]'), json_extract(value, '$[3]'),
+           json_extract(value, '$[4]'), json_extract(value, '$[5]')
+    FROM postings, json_each(facts)
+"""
+_POSTGRESQL_LEDGER = """
+    CREATE VIEW ledger (account, id, time_ns, asset, amount, kind, reference)
+    WITH (security_invoker) AS
+    SELECT account, (fact ->> 0)::bigint, (fact ->> 1)::bigint,
+           fact ->> 2, (fact ->> 3)::numeric, fact ->> 4, fact ->> 5
+    FROM postings, jsonb_array_elements(facts::jsonb) fact
+"""
 
 
 def upgrade() -> None:
@@ -43,30 +61,23 @@ def _orders_and_trades() -> None:
         },
     )
     create_index("orders_by_account", "orders", "account", "id")
-    create_index("orders_by_change", "orders", "account", "sequence")
     columns = ["account", "client_order_id", "id"]
     create_index("orders_by_client_order_id", "orders", *columns, where="client_order_id <> ''")
 
-    create_table("trades", {"id": RowId}, {"symbol": Word, "sequence": BigInteger, "record": Text})
-    create_index("trades_by_symbol", "trades", "symbol", "id")
-    create_index("trades_by_sequence", "trades", "sequence", "id")
+    create_table("order_changes", {"account": Word, **_LAST_FACT}, {"facts": Text})
 
-    create_table(
-        "fills",
-        {"account": Word, "id": BigInteger},
-        {"trade_id": BigInteger, "order_id": BigInteger, "symbol": Word},
-        sqlite_with_rowid=False,
-    )
-    create_index("fills_by_order", "fills", "order_id", "account", "id", "trade_id", "symbol")
+    sides = {"taker_order_id": BigInteger, "maker_order_id": BigInteger}
+    values = {"symbol": Word, "sequence": BigInteger, **sides, "record": Text}
+    create_table("trades", {"id": RowId}, values)
+    create_index("trades_by_symbol", "trades", "symbol", "id")
+    create_index("trades_by_taker", "trades", "taker_order_id", "id")
+    create_index("trades_by_maker", "trades", "maker_order_id", "id")
+    create_table("fills", {"account": Word, "id": BigInteger}, {"facts": Text})
 
 
 def _ledger_and_candles() -> None:
-    create_table(
-        "ledger",
-        {"account": Word, "id": BigInteger},
-        {"time_ns": BigInteger, "asset": Text, "amount": Amount, "kind": Word, "reference": Text},
-        sqlite_with_rowid=False,
-    )
+    create_table("postings", {"account": Word, "id": BigInteger}, {"facts": Text})
+    op.execute(_POSTGRESQL_LEDGER if is_shared(op.get_bind()) else _SQLITE_LEDGER)
     amounts = ["open_pips", "high_pips", "low_pips", "close_pips", "quantity_lots", "value"]
     create_table(
         "candles",
@@ -82,9 +93,7 @@ def _risk_and_audit() -> None:
         {"key": Word},
         {"scope": Text, "id": Text, "currency": Text, "sequence": BigInteger, "record": Text},
     )
-    last_fact = {"sequence": BigInteger, "place": BigInteger}
-    create_table("outbox", last_fact, {"facts": Text})
-    create_table("reservations", {"account": Word, **last_fact}, {"facts": Text})
+    create_table("outbox", _LAST_FACT, {"facts": Text})
     create_table(
         "audit",
         {"id": RowId},
