@@ -4,10 +4,9 @@ import os
 import time
 from pathlib import Path
 
-from cornhill.feeds.replay import summarise
-
 from benchmarks.support.run import frozen_heap, require
 from benchmarks.support.table import Row, figure
+from cornhill.feeds.replay import summarise
 from tests.support.canada_days import Day
 from tests.support.canada_wire import capture
 

@@ -9,13 +9,13 @@ import sys
 import time
 
 import uvloop
-from cornhill.client import AsyncClient, Client
 
 from benchmarks.support.http_load import order_requests, send_requests
 from benchmarks.support.orders import orders
 from benchmarks.support.run import frozen_heap, require
 from benchmarks.support.table import Row, figure, versus
 from benchmarks.support.venue import SYMBOL, clear_book, funded_traders, serving
+from cornhill.client import AsyncClient, Client
 
 TRADERS = 2
 IMPORT = (

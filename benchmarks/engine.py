@@ -5,13 +5,12 @@ The peer, liquibook, is a book and nothing else.
 
 from functools import partial
 
-from cornhill.model.market import PIPS_PER_TICK
-
 from benchmarks.support.race import race, race_drivers
 from benchmarks.support.run import require
 from benchmarks.support.table import Headline
 from benchmarks.support.venue import STEP, SYMBOL, TICK
 from benchmarks.support.workloads import AMEND, CANCEL, TRADERS, Shape, generate, submit_steps
+from cornhill.model.market import PIPS_PER_TICK
 
 
 def measure(run):

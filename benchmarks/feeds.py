@@ -10,15 +10,14 @@ import random
 import time
 from unittest.mock import patch
 
-from cornhill.feeds.allowance import RECORDINGS_SETTING
-from cornhill.feeds.books.consolidated import Consolidated, Source
-from cornhill.feeds.events import ONE, Quote
-from cornhill.wire import itch
-
 from benchmarks.support.run import frozen_heap, require, wait_for
 from benchmarks.support.table import Headline, Row, figure, latency_beside, under
 from benchmarks.support.venue import SYMBOL, definition, funded_traders, serving, wait_for_store
 from benchmarks.support.websocket_load import connected, open_loop
+from cornhill.feeds.allowance import RECORDINGS_SETTING
+from cornhill.feeds.books.consolidated import Consolidated, Source
+from cornhill.feeds.events import ONE, Quote
+from cornhill.wire import itch
 
 VENUES = 16
 CENT = ONE // 100

@@ -14,15 +14,14 @@ import time
 import zlib
 from pathlib import Path
 
-from cornhill.feeds.events import ONE, Sink
-from cornhill.feeds.replay import replay, summarise
-from cornhill.wire import itch
-from cornhill.wire import soupbintcp as soup
-
 from benchmarks.support.growth import timed
 from benchmarks.support.peers import Unavailable, installed
 from benchmarks.support.run import ROOT, frozen_heap, require
 from benchmarks.support.table import Headline, Row, figure, versus
+from cornhill.feeds.events import ONE, Sink
+from cornhill.feeds.replay import replay, summarise
+from cornhill.wire import itch
+from cornhill.wire import soupbintcp as soup
 from tests.support import nasdaq
 from tests.support.itch_days import PRICE_UNIT, Tape, day, unframed
 from tests.support.pcaps import pcap, replayed, udp

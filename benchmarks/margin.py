@@ -5,16 +5,15 @@ from decimal import Decimal
 from functools import partial
 from random import Random
 
-from cornhill import Exchange
-from cornhill.model.events import Payment, Trade
-from cornhill.model.margin import Closeout, Plan, PlanState
-
 from benchmarks.support.growth import timed
 from benchmarks.support.race import race_sides
 from benchmarks.support.run import frozen_heap, require
 from benchmarks.support.table import Headline, Row, figure, under, versus
 from benchmarks.support.venue import MIDDLE_TICKS, STEP, SYMBOL, TICK, contract
 from benchmarks.support.workloads import TRADERS, Shape, driver, generate, trades
+from cornhill import Exchange
+from cornhill.model.events import Payment, Trade
+from cornhill.model.margin import Closeout, Plan, PlanState
 
 START = datetime(2027, 1, 4, tzinfo=UTC)
 VENUE = f"""

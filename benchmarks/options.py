@@ -5,6 +5,8 @@ import time
 from datetime import UTC, datetime, timedelta
 from random import Random
 
+from benchmarks.support.run import require
+from benchmarks.support.table import Row, figure, under
 from cornhill import Exchange
 from cornhill.core.admission import decide
 from cornhill.model.codec import encode_entry
@@ -16,9 +18,6 @@ from cornhill.model.orders import Place
 from cornhill.model.terms import Side
 from cornhill.model.times import SECOND_NS, to_ns
 from cornhill.venue.derivatives.pricer import Pricer
-
-from benchmarks.support.run import require
-from benchmarks.support.table import Row, figure, under
 
 START = datetime(2027, 1, 4, 9, tzinfo=UTC)
 DAYS = (1, 2, 3, 7, 14, 21, 30, 60, 90, 180)

@@ -2,15 +2,14 @@
 
 from timeit import timeit
 
-from cornhill.access.policies import Policies, Rights
-from cornhill.access.questions import Principal
-from cornhill.model.policies import Action, PolicyTables
-from cornhill.model.records import Role
-
 from benchmarks.support.run import require
 from benchmarks.support.table import Row, figure, under
 from benchmarks.support.venue import SYMBOL, funded_traders, serving
 from benchmarks.support.websocket_load import closed_loop, connected
+from cornhill.access.policies import Policies, Rights
+from cornhill.access.questions import Principal
+from cornhill.model.policies import Action, PolicyTables
+from cornhill.model.records import Role
 
 TRADER = Principal("ana", frozenset({Role.TRADER}))
 

@@ -8,13 +8,13 @@ and Cornhill one.
 import subprocess
 
 import numpy as np
-from cornhill.pricing import implied_vol, price, value
 
 from benchmarks.support import pricing_peers
 from benchmarks.support.peers import Unavailable, installed
 from benchmarks.support.pricing_peers import fastest
 from benchmarks.support.run import require
 from benchmarks.support.table import Headline, Row, figure, versus
+from cornhill.pricing import implied_vol, price, value
 
 PEERS = ["pyvolr==0.1.7", "financepy==1.1.2"]
 

@@ -4,10 +4,6 @@ import os
 from functools import partial
 from pathlib import Path
 
-from cornhill import Exchange
-from cornhill.model.orders import Amend, Place
-from cornhill.model.terms import Side, TimeInForce
-
 from benchmarks.support.race import race, race_drivers
 from benchmarks.support.run import require
 from benchmarks.support.table import Row
@@ -23,6 +19,9 @@ from benchmarks.support.workloads import (
     generate,
     trades,
 )
+from cornhill import Exchange
+from cornhill.model.orders import Amend, Place
+from cornhill.model.terms import Side, TimeInForce
 from tests.support import lobster
 from tests.support.peer_book import opening, peer_matches
 

@@ -3,6 +3,9 @@
 from functools import partial
 from random import Random
 
+from benchmarks.support.growth import growth, timed
+from benchmarks.support.run import require
+from benchmarks.support.venue import MIDDLE_TICKS, SYMBOL, definition
 from cornhill import Exchange
 from cornhill.model.commands import SetPhase
 from cornhill.model.events import Order, Trade
@@ -10,10 +13,6 @@ from cornhill.model.market import PIPS_PER_TICK
 from cornhill.model.orders import Place
 from cornhill.model.shape import Shape
 from cornhill.model.terms import OrderType, Peg, Phase, Side, TimeInForce
-
-from benchmarks.support.growth import growth, timed
-from benchmarks.support.run import require
-from benchmarks.support.venue import MIDDLE_TICKS, SYMBOL, definition
 
 MIDDLE = MIDDLE_TICKS * PIPS_PER_TICK
 

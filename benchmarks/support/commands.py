@@ -12,13 +12,12 @@ from functools import partial
 from pathlib import Path
 from random import Random
 
-from cornhill.pricing import price
-from cornhill.wire import itch
-
 from benchmarks.support.growth import Cost, growth, timed
 from benchmarks.support.interfaces import Rest
 from benchmarks.support.run import require
 from benchmarks.support.venue import SYMBOL
+from cornhill.pricing import price
+from cornhill.wire import itch
 from tests.support.itch_days import day
 from tests.support.server import Client, cornhill
 

@@ -14,10 +14,9 @@ from itertools import count
 from pathlib import Path
 from urllib.parse import urlencode
 
-from cornhill.client import Client
-
 from benchmarks.support.run import PATIENCE_SECONDS, require
 from benchmarks.support.venue import SYMBOL
+from cornhill.client import Client
 from tests.support.bybit import Answer, Bot, signed
 from tests.support.fix_member import Member
 from tests.support.sockets import market_socket, private_socket

@@ -9,8 +9,6 @@ from contextlib import ExitStack, contextmanager
 from decimal import Decimal
 from random import Random
 
-from cornhill import Exchange
-
 from benchmarks.support.interfaces import Library, PythonClient
 from benchmarks.support.run import require
 from benchmarks.support.venue import (
@@ -24,6 +22,7 @@ from benchmarks.support.venue import (
     serving,
     wait_for_store,
 )
+from cornhill import Exchange
 from tests.support.fix_member import FIX
 
 PERPETUAL = "BTC-PERP"

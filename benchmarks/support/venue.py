@@ -3,9 +3,8 @@
 from contextlib import contextmanager
 from decimal import Decimal
 
-from cornhill.client import Client
-
 from benchmarks.support.run import PATIENCE_SECONDS, wait_for
+from cornhill.client import Client
 from tests.support.server import Server
 
 SYMBOL = "BTC-USD"

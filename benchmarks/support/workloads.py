@@ -10,15 +10,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+from benchmarks.support.run import TUNING_SEED, WrongAnswer
+from benchmarks.support.venue import FUNDS, MIDDLE_TICKS, SYMBOL, definition
 from cornhill import Exchange
 from cornhill.model.events import Order, Rejected
 from cornhill.model.market import PIPS_PER_TICK
 from cornhill.model.orders import Amend, Cancel, Place
 from cornhill.model.records import account_id
 from cornhill.model.terms import Side, TimeInForce
-
-from benchmarks.support.run import TUNING_SEED, WrongAnswer
-from benchmarks.support.venue import FUNDS, MIDDLE_TICKS, SYMBOL, definition
 from tests.support.peer_book import matches
 
 LIMIT, IOC, CANCEL, AMEND = KINDS = range(4)
