@@ -12,6 +12,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from tests.support.databases import Cable
+from tests.support.listeners import Listener
 from tests.support.rigs import PATIENCE_SECONDS, wait_until
 from tests.support.server import CORNHILL, VENUE, Client, Server
 from tests.support.services import HOST, PASSWORD
@@ -192,26 +193,18 @@ class _Place(NamedTuple):
         return socket.create_connection((HOST, self.port), timeout=PATIENCE_SECONDS)
 
 
-class Balancer:
+class Balancer(Listener):
     """One address for a cluster: each new connection goes to the node that passes the check."""
 
     def __init__(self, cluster):
         self._cluster = cluster
-        self._listener = socket.create_server((HOST, 0))
-        self.url = f"http://{HOST}:{self._listener.getsockname()[1]}"
-        threading.Thread(target=self._accept, daemon=True).start()
+        super().__init__(self._carry)
+        self.url = f"http://{HOST}:{self.port}"
 
-    def close(self):
-        self._listener.shutdown(socket.SHUT_RDWR)
-        self._listener.close()
-
-    def _accept(self):
-        with suppress(OSError):
-            while True:
-                client, _ = self._listener.accept()
-                node = socket.create_connection((HOST, self._cluster.leader().port))
-                for pair in [(client, node), (node, client)]:
-                    threading.Thread(target=_pour, args=pair, daemon=True).start()
+    def _carry(self, client):
+        with socket.create_connection((HOST, self._cluster.leader().port)) as node:
+            threading.Thread(target=_pour, args=[client, node], daemon=True).start()
+            _pour(node, client)
 
 
 def _pour(source, target):
@@ -220,4 +213,3 @@ def _pour(source, target):
             target.sendall(data)
     with suppress(OSError):
         target.shutdown(socket.SHUT_RDWR)
-    source.close()

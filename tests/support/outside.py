@@ -1,7 +1,5 @@
 """An outside venue on loopback, which quotes what a test tells it to, in ITCH over SoupBinTCP."""
 
-import socket
-import threading
 import time
 from contextlib import suppress
 from decimal import Decimal
@@ -9,6 +7,7 @@ from pathlib import Path
 
 from cornhill.wire import itch
 from cornhill.wire import soupbintcp as soup
+from tests.support.listeners import Listener
 
 PATIENCE_SECONDS = 60
 IDLE_FEED = {
@@ -41,7 +40,7 @@ def feed_workers(server):
     return found
 
 
-class OutsideVenue:
+class OutsideVenue(Listener):
     def __init__(self, name, bid, ask):
         self.name, self.prices = name, (bid, ask)
         self.logins = []
@@ -49,39 +48,29 @@ class OutsideVenue:
         """Bytes to send before hanging up, on every connection."""
         self.first_number = 1
         """Any higher, and it has lost the start of its session."""
-        self._listener = socket.create_server(("127.0.0.1", 0))
         self._is_closed = False
-        threading.Thread(target=self._accept, daemon=True).start()
+        super().__init__(self._quote)
 
     def feed(self, **fields):
-        leg = f"tcp://127.0.0.1:{self._listener.getsockname()[1]}"
+        leg = f"tcp://127.0.0.1:{self.port}"
         names = {"name": self.name.lower(), "venue": self.name, "symbols": {"XBT": "BTC-USD"}}
         return {**names, "adapter": "soup_tcp", "leg_a": leg, **fields}
 
     def close(self):
         self._is_closed = True
-        with suppress(OSError):
-            self._listener.shutdown(socket.SHUT_RDWR)
-        self._listener.close()
+        super().close()
 
-    def _accept(self):
-        with suppress(OSError):
-            while True:
-                connection, _ = self._listener.accept()
-                threading.Thread(target=self._talk, args=[connection], daemon=True).start()
-
-    def _talk(self, connection):
-        with connection, suppress(OSError):
-            self.logins.append(connection.recv(100))
-            connection.sendall(soup.accepted(f"S{len(self.logins)}", self.first_number))
-            shown, order = None, 0
-            while not self._is_closed and self.fault is None:
-                if shown != self.prices:
-                    shown, order = self.prices, order + 2
-                    connection.sendall(_replacement(order, *shown))
-                connection.sendall(soup.packet(soup.SERVER_HEARTBEAT))
-                time.sleep(0.05)
-            connection.sendall(self.fault or b"")
+    def _quote(self, connection):
+        self.logins.append(connection.recv(100))
+        connection.sendall(soup.accepted(f"S{len(self.logins)}", self.first_number))
+        shown, order = None, 0
+        while not self._is_closed and self.fault is None:
+            if shown != self.prices:
+                shown, order = self.prices, order + 2
+                connection.sendall(_replacement(order, *shown))
+            connection.sendall(soup.packet(soup.SERVER_HEARTBEAT))
+            time.sleep(0.05)
+        connection.sendall(self.fault or b"")
 
 
 def _replacement(order, bid, ask):

@@ -9,15 +9,15 @@ import subprocess
 import tempfile
 import threading
 import time
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psycopg
 from valkey import Valkey
 
+from tests.support.listeners import HOST, Listener
 from tests.support.programs import installed
 
-HOST = "127.0.0.1"
 PASSWORD = "correct-horse"
 
 
@@ -139,38 +139,21 @@ class Bus(_Service):
         return Valkey(HOST, self.port, decode_responses=True)
 
 
-class LossyProxy:
+class LossyProxy(Listener):
     """Passes bytes on. After `lose_reply`, it hangs up once instead of passing a reply back."""
 
     def __init__(self, target_port):
         self.lost = 0
         self._target_port = target_port
         self._words = []
-        self._listener = socket.create_server((HOST, 0))
-        self.port = self._listener.getsockname()[1]
-        threading.Thread(target=self._accept, daemon=True).start()
+        super().__init__(self._carry)
 
     def lose_reply(self, *words):
         """The reply to the request with the last of these words, which come in this order."""
         self._words = words
 
-    def close(self):
-        with suppress(OSError):
-            self._listener.shutdown(socket.SHUT_RDWR)
-        self._listener.close()
-
-    def _accept(self):
-        with suppress(OSError):
-            while True:
-                client, _ = self._listener.accept()
-                threading.Thread(target=self._carry, args=[client], daemon=True).start()
-
     def _carry(self, client):
-        with (
-            suppress(OSError),
-            closing(client),
-            socket.create_connection((HOST, self._target_port)) as server,
-        ):
+        with socket.create_connection((HOST, self._target_port)) as server:
             doomed = threading.Event()
             threading.Thread(target=self._ask, args=[client, server, doomed], daemon=True).start()
             while (reply := server.recv(1 << 16)) and not doomed.is_set():
