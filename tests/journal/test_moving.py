@@ -12,8 +12,10 @@ from cornhill.journal.postgres.moving import move_to_files, move_to_postgres
 from cornhill.journal.reader import audit_frames, read_frames
 from cornhill.journal.snapshots import build_snapshot, newest_snapshot_size
 from tests.journal.histories import (
+    MIB,
     OTHER_ID,
     audit_failure,
+    contents,
     flip,
     opened,
     recovered,
@@ -106,6 +108,14 @@ def test_a_copy_from_postgres_is_the_files_that_the_same_frames_make(files, data
     assert (recovered(copy), newest_snapshot_size(copy)) == (7, newest_snapshot_size(files))
 
 
+def test_a_large_frame_moves_to_postgres(tmp_path, request):
+    write(tmp_path, 1, padding=2 * MIB)
+    before = frames(tmp_path)
+    request.getfixturevalue("database")
+    move_to_postgres(tmp_path, quietly)
+    assert frames(tmp_path) == before
+
+
 def test_a_journal_moves_there_and_back_and_there_again(archived, primary, database, monkeypatch):
     before = frames(archived)
     assert move_to_postgres(archived, quietly) == 7
@@ -120,6 +130,52 @@ def test_a_journal_moves_there_and_back_and_there_again(archived, primary, datab
         patch.delenv(URL_VARIABLE)
         write(archived, 1)
     assert move_to_postgres(archived, quietly) == recovered(archived) == 9
+
+
+@pytest.fixture
+def pruned(archived, primary, database):
+    """The same frames and snapshot in PostgreSQL, and then archived from it."""
+    node = archived.parent / "node/test"
+    write_three_segments(node)
+    assert archive_journal(node, quietly) == 0
+    build_snapshot(node)
+    assert [archive_journal(node, quietly) for _ in range(2)] == [2, 0]
+    assert primary.as_admin("SELECT first FROM journal_frames", database) == [(7,)]
+    return node
+
+
+def test_frames_leave_postgres_for_the_same_archive_that_files_make(pruned, archived):
+    assert contents(pruned / "archive") == contents(archived / "archive")
+    before = frames(archived)
+    assert frames(pruned) == before
+    for done, (_, end) in enumerate(before, start=1):
+        assert [frame.first for frame in read_frames(pruned, end)] == list(range(done + 1, 8))
+    assert move_to_files(pruned, quietly) == move_to_postgres(pruned, quietly) == 7
+    assert frames(pruned) == before
+
+
+def test_a_reader_goes_on_while_its_frames_are_archived(tmp_path, primary, database):
+    write(tmp_path, 3, padding=2 * MIB)
+    build_snapshot(tmp_path)
+    reading = read_frames(tmp_path)
+    first = next(reading)
+    assert archive_journal(tmp_path, quietly) == 2
+    assert [frame.first for frame in (first, *reading)] == [1, 2, 3]
+    assert primary.as_admin("SELECT DISTINCT first FROM journal_parts", database) == [(3,)]
+
+
+def test_a_node_without_the_archive_runs_but_neither_audits_archives_nor_moves(pruned, tmp_path):
+    other = tmp_path / "other/test"
+    write(other, 7, padding=600_000)
+    build_snapshot(other)
+    write(other, 1)
+    build_snapshot(other)
+    for step in (archive_journal, move_to_files, lambda *_: frames(other)):
+        with pytest.raises(JournalError, match="If another node archived it"):
+            step(other, quietly)
+    (other / "archive").symlink_to(pruned / "archive")
+    assert archive_journal(other, quietly) == 1
+    assert recovered(other) == recovered(pruned) == 15
 
 
 def test_a_journal_that_a_node_runs_does_not_move(tmp_path, database):

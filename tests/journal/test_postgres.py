@@ -1,5 +1,6 @@
 """What only the journal in PostgreSQL has: the lease, lost replies, standbys and row security."""
 
+import random
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 
@@ -8,14 +9,28 @@ import pytest
 
 from cornhill.journal.frames import Deposed, JournalError, JournalUnreachable
 from cornhill.journal.location import URL_VARIABLE
-from cornhill.journal.postgres import writer
+from cornhill.journal.postgres import witness, writer
+from cornhill.journal.postgres.database import Database
 from cornhill.journal.postgres.lease import Follower
+from cornhill.journal.postgres.moving import move_to_postgres
+from cornhill.journal.postgres.parts import PART_SIZE
 from cornhill.journal.postgres.writer import PostgresJournal
 from cornhill.journal.reader import durable_sequence
 from cornhill.journal.snapshots import build_snapshot
-from tests.journal.histories import ID, append, audit_failure, opened, recovered, refusal, write
+from cornhill.venue.verification import verify
+from tests.journal.histories import (
+    ID,
+    MIB,
+    append,
+    audit_failure,
+    opened,
+    recovered,
+    refusal,
+    write,
+)
 from tests.support.databases import Cable
 from tests.support.rigs import wait_until
+from tests.support.store import Trading, catch_up
 
 
 @pytest.fixture
@@ -165,6 +180,68 @@ def test_a_database_that_has_lost_a_commit_is_neither_followed_nor_added_to(node
             step()
 
 
+@pytest.mark.parametrize("name", ["leader", "follower"])
+def test_a_node_that_has_seen_a_lost_frame_refuses_until_the_loss_is_accepted(tmp_path, sql, name):
+    directory = tmp_path / name / "test"
+    with closing(PostgresJournal.open(tmp_path / "follower/test", lambda: ID)) as follower:
+        write(tmp_path / "leader/test", 3)
+        assert firsts(follower) == [1, 2, 3]
+    sql("DELETE FROM journal_frames WHERE first = 3")
+    assert "has seen command 3" in audit_failure(directory)
+    assert f"delete {directory / 'journal.seen'}" in refusal(directory)
+    (directory / "journal.seen").unlink()
+    assert recovered(directory) == 2
+
+
+def test_a_node_notes_what_it_has_seen_as_it_goes(node, tmp_path, sql, monkeypatch):
+    monkeypatch.setattr(witness, "_EVERY_SECONDS", 0)
+    leader, follower = leading(node("a")), node("b")
+    append(leader)
+    assert firsts(follower) == [1]
+    sql("DELETE FROM journal_frames")
+    for name in "ab":
+        assert "has seen command 1" in audit_failure(tmp_path / name / "test")
+
+
+def test_a_frame_too_large_for_one_statement_is_stored_and_read_in_parts(node, monkeypatch):
+    """The link is so slow that a statement with two parts' worth would time out."""
+    run = Database.run
+
+    def slowly(database, statement, *values):
+        _require_light([values])
+        return _require_light(run(database, statement, *values))
+
+    monkeypatch.setattr(Database, "run", slowly)
+    monkeypatch.setattr(writer, "RESOLVE_SECONDS", 0)
+    leader, follower = leading(node("a")), node("b")
+    payload = random.Random(1).randbytes(3 * MIB + 1)
+    leader.append(1, payload)
+    assert [frame.payload for frame in follower.follow()[0]] == [payload]
+
+
+def _require_light(rows):
+    cells = [cell for row in rows for cell in row if isinstance(cell, bytes | memoryview)]
+    if sum(map(len, cells)) > 2 * MIB:
+        raise JournalUnreachable("timed out")
+    return rows
+
+
+def test_a_frame_whose_parts_were_lost_on_the_way_is_not_added(node, sql, monkeypatch):
+    journal = leading(node("a"))
+    sql("CREATE RULE lose AS ON INSERT TO journal_parts WHERE NEW.number = 2 DO INSTEAD NOTHING")
+    monkeypatch.setattr(writer, "ADD_PART", writer.ADD_PART.replace("ON CONFLICT DO NOTHING", ""))
+    with pytest.raises(Deposed):
+        append(journal, padding=2 * PART_SIZE)
+    assert sql("SELECT count(*) FROM journal_frames") == [(0,)]
+    assert sql("SELECT number FROM journal_parts") == [(1,)]
+
+
+def test_a_missing_part_refuses(tmp_path, sql):
+    write(tmp_path, 2, padding=PART_SIZE)
+    sql("DELETE FROM journal_parts WHERE first = 2")
+    assert "readable up to sequence 1" in audit_failure(tmp_path)
+
+
 @pytest.mark.parametrize(
     "harm",
     [
@@ -221,7 +298,7 @@ def test_an_environment_sees_only_its_own_rows(tmp_path, primary, database, sql)
     write(tmp_path / "theirs", 2)
     assert [durable_sequence(tmp_path / name) for name in ("ours", "theirs")] == [1, 2]
     tables = "SELECT relforcerowsecurity FROM pg_class WHERE relname ~ '^journal' AND relkind = 'r'"
-    assert sql(tables) == [(True,)] * 4
+    assert sql(tables) == [(True,)] * 5
     with psycopg.connect(primary.url(database)) as nameless:
         assert nameless.execute("SELECT * FROM journal_frames").fetchall() == []
 
@@ -245,3 +322,20 @@ def test_a_password_that_is_read_as_a_port_is_not_quoted(tmp_path, monkeypatch, 
     with pytest.raises(JournalError, match="cannot be read") as refused:
         PostgresJournal.open(tmp_path / "test", lambda: ID)
     assert "sesame" not in str(refused.value)
+
+
+def test_verify_finds_that_the_store_has_seen_a_lost_frame(tmp_path, primary, sql, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.delenv(URL_VARIABLE)
+        trading = Trading(tmp_path)
+        trading.churn(5)
+        trading.journal.close()
+    move_to_postgres(tmp_path, lambda _: None)
+    assert verify(tmp_path).endswith("replay")
+    catch_up(tmp_path)
+    assert verify(tmp_path).endswith("replay")
+    sql("DELETE FROM journal_frames WHERE first > 1")
+    with pytest.raises(JournalError, match=f"The store is at sequence {trading.sequence}"):
+        verify(tmp_path)
+    monkeypatch.setenv("CORNHILL_DATABASE_URL", primary.url("absent"))
+    assert "not compared with the store's" in verify(tmp_path)

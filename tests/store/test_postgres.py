@@ -141,7 +141,7 @@ def test_workers_that_start_together_migrate_once(postgres, monkeypatch, tmp_pat
     for worker in workers:
         worker.stdin.close()
     assert [worker.wait() for worker in workers] == [0, 0]
-    assert sql(tmp_path, "SELECT * FROM alembic_version") == [("1",)]
+    assert sql(tmp_path, "SELECT * FROM alembic_version") == [(str(schema.REVISION),)]
 
 
 @pytest.mark.parametrize("rights", ["SUPERUSER", "BYPASSRLS", "IN ROLE admin"])

@@ -3,14 +3,16 @@
 import gzip
 import os
 import zlib
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, suppress
 from io import UnsupportedOperation
 from pathlib import Path
 from typing import Final
 
 from cornhill.journal.disk import OS_DISK, Disk, File, replacing, write_all
-from cornhill.journal.frames import damaged
-from cornhill.journal.segments import SEGMENT_SUFFIX, segment_path
+from cornhill.journal.frames import START, Frame, Position, damaged, read_frame
+from cornhill.journal.segments import SEGMENT_MAGIC, SEGMENT_SUFFIX, segment_path
+from cornhill.journal.stamps import STAMP_SIZE, decode_stamp
 
 ARCHIVE_NAME: Final = "archive"
 _SUFFIX: Final = ".gz"
@@ -37,17 +39,45 @@ def archived_path(directory: Path, number: int) -> Path:
 
 
 def archive_segment(directory: Path, number: int) -> None:
-    """It must be full. It is removed only once its copy is durable and has been read back."""
-    path, target = segment_path(directory, number), archived_path(directory, number)
+    """It must be full."""
+    path = segment_path(directory, number)
+    write_archived(directory, number, path.read_bytes())
+    path.unlink()
+
+
+def write_archived(directory: Path, number: int, segment: bytes) -> None:
+    """Once this returns, the copy is durable and has been read back."""
+    target = archived_path(directory, number)
     OS_DISK.make_directory(target.parent)
     OS_DISK.sync_directory(directory)
-    data = path.read_bytes()
     with replacing(OS_DISK, target, target.with_suffix(".draft")) as file:
-        write_all(file, 0, gzip.compress(data, compresslevel=6, mtime=0))
+        write_all(file, 0, gzip.compress(segment, compresslevel=6, mtime=0))
     with closing(Archived(target)) as copy:
-        if copy.read(0, len(data) + 1) != data:
+        if copy.read(0, len(segment) + 1) != segment:
             raise damaged(target, 0, "it does not read back as it was written")
-    path.unlink()
+
+
+def archived_start(directory: Path, number: int) -> Position:
+    """The position that a segment continues from, or `START` if the archive cannot say."""
+    path = archived_path(directory, number)
+    with suppress(FileNotFoundError), closing(Archived(path)) as file:
+        if stamp := decode_stamp(SEGMENT_MAGIC, file.read(0, STAMP_SIZE), path):
+            return stamp.position
+    return START
+
+
+def archived_frames(directory: Path, after: Position) -> Iterator[Frame]:
+    """What lies from `after` to the end of a segment, if archived. The chain is not checked."""
+    for number, offset in (after.segment, after.offset), (after.segment + 1, STAMP_SIZE):
+        path = archived_path(directory, number)
+        with suppress(FileNotFoundError), closing(Archived(path)) as file:
+            size = file.size()
+            if offset < size:
+                while whole := read_frame(file, offset, size):
+                    end = Position(whole.last, whole.digest, number, offset + whole.size)
+                    yield whole.at(end, f"{path} at byte {offset}")
+                    offset = end.offset
+                return
 
 
 class Archived:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from cornhill.journal.archive import archive_segment, archived_path
 from cornhill.journal.disk import OS_DISK
-from cornhill.journal.frames import JournalError, disk_errors
-from cornhill.journal.location import postgres_id, postgres_reader
+from cornhill.journal.frames import disk_errors
+from cornhill.journal.location import postgres_reader
 from cornhill.journal.mark import create_mark, read_mark
 from cornhill.journal.segments import segment_path
 from cornhill.journal.snapshots import open_snapshots
@@ -41,13 +41,15 @@ def copy_journal(source: Path, target: Path, progress: Callable[[int], None]) ->
 
 def archive_journal(directory: Path, progress: Callable[[int], None]) -> int:
     """Archive the segments that start-up no longer reads, and return how many."""
-    if postgres_id(directory) is not None:
-        raise JournalError(f"The journal of {directory.name} is in PostgreSQL: it has no segments.")
     with disk_errors(directory), closing(OS_DISK.wait_for_lock(directory / "archive.lock")):
         with open_snapshots(directory) as snapshots:
             needed = min(
                 [each.position.segment for each in snapshots if each.is_intact()], default=1
             )
+        if reader := postgres_reader(directory):
+            from cornhill.journal.postgres.pruning import archive_frames
+
+            return archive_frames(reader, needed, progress)
         numbers = [n for n in range(1, needed) if segment_path(directory, n).exists()]
         for done, number in enumerate(numbers, start=1):
             archive_segment(directory, number)

@@ -1,6 +1,6 @@
 """Where an environment's journal is: in its directory, or in PostgreSQL.
 
-A node's directory holds only a pointer with the journal's id. So no missing or mistaken setting
+A node's directory holds a pointer with the journal's id. So no missing or mistaken setting
 can start an empty exchange in place of a real one.
 """
 
@@ -54,4 +54,4 @@ def _reader(directory: Path, journal_id: bytes) -> "Reader":
     if found is None or found[0] != journal_id:
         database.close()
         raise another_journal(directory.name)
-    return Reader(database, journal_id)
+    return Reader(database, journal_id, directory)

@@ -27,7 +27,10 @@ def audit_frames(directory: Path, disk: Disk = OS_DISK) -> Iterator[Frame]:
     Beside a running writer it ends at the mark, since what lies beyond is still being written.
     """
     if reader := postgres_reader(directory):
+        from cornhill.journal.postgres.witness import require_seen
+
         yield from reader.frames(START)
+        require_seen(reader)
         return
     with disk_errors(directory):
         chain = Chain(disk, directory)

@@ -37,7 +37,7 @@ def build_snapshot(directory: Path, disk: Disk = OS_DISK) -> Position:
     if reader := postgres_reader(directory):
         from cornhill.journal.postgres.snapshots import build
 
-        return build(reader, directory)
+        return build(reader)
     with (
         disk_errors(directory),
         closing(disk.wait_for_lock(directory / "snapshot.lock")),
@@ -107,7 +107,7 @@ def open_snapshots(directory: Path, disk: Disk = OS_DISK) -> Iterator[list[Snaps
     if reader := postgres_reader(directory):
         from cornhill.journal.postgres.snapshots import opened
 
-        with opened(reader, directory) as copies:
+        with opened(reader) as copies:
             yield copies
         return
     with ExitStack() as files:

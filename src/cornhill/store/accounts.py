@@ -1,6 +1,6 @@
 """Reads what is kept in runs for each account: its ledger, its fills and its orders' changes."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from itertools import islice, takewhile
 from operator import attrgetter
 from typing import Any, TypeVar
@@ -12,7 +12,15 @@ from sqlalchemy import Connection, Table, select
 
 from cornhill.store.facts import Filled, Moved, Posted
 from cornhill.store.outbox import facts_from
-from cornhill.store.paging import AnyRow, equal, first_page, mentioning, rows_after, runs_from
+from cornhill.store.paging import (
+    AnyRow,
+    Condition,
+    equal,
+    first_page,
+    mentioning,
+    rows_after,
+    runs_from,
+)
 from cornhill.store.queries import (
     MAX_CHANGES,
     Changes,
@@ -30,12 +38,14 @@ Numbered = TypeVar("Numbered", Filled, Posted)
 _IDS_PER_QUERY = 900
 _LAST_ID = 2**63 - 1
 _TOO_MANY = Changes([], [], [], is_too_many=True)
+_read_postings = msgspec.json.Decoder(list[Posted]).decode
+_read_fills = msgspec.json.Decoder(list[Filled]).decode
 
 
 def ledger_page(connection: Connection, query: LedgerOf) -> Page[LedgerEntry]:
     entries = (
         LedgerEntry(each.id, each.time_ns, each.asset, int(each.amount), each.kind, each.reference)
-        for each in _numbered(connection, postings, Posted, query, query.asset)
+        for each in _numbered(connection, postings, _read_postings, query, query.asset)
         if query.asset in (None, each.asset)
     )
     return first_page(query, entries)
@@ -93,7 +103,7 @@ def _changed_orders(connection: Connection, query: ChangesOf) -> list[Any] | Non
 
 
 def _fills_of_account(connection: Connection, query: FillsOf) -> Iterator[Any]:
-    every = _numbered(connection, fills, Filled, query, query.symbol)
+    every = _numbered(connection, fills, _read_fills, query, query.symbol)
     return (fill for fill in every if query.symbol in (None, fill.symbol))
 
 
@@ -122,20 +132,21 @@ def _with_trades(connection: Connection, filled: list[Filled]) -> list[Fill]:
 def _numbered(
     connection: Connection,
     table: Table,
-    kind: type[Numbered],
+    read: Callable[[str], list[Numbered]],
     query: FillsOf | LedgerOf,
     mention: str | None,
 ) -> Iterator[Numbered]:
     """The account's facts beyond the query's cursor, in its direction."""
-    own, after = equal(table, account=query.account), query.after
-    first = after or 0
-    if query.newest_first:
-        holding = select(table.c.id).where(*own, table.c.id >= first).order_by(table.c.id).limit(1)
-        first = _LAST_ID if after is None else connection.scalar(holding) or after
-    wanted = [*own, *mentioning(table, mention)]
-    for text in runs_from(connection, table, (first,), wanted, query.newest_first):
-        run = msgspec.json.decode(text, type=list[kind])  # type: ignore[valid-type]
-        if query.newest_first:
-            yield from (fact for fact in reversed(run) if after is None or fact.id < after)
-        else:
-            yield from (fact for fact in run if after is None or fact.id > after)
+    own: list[Condition] = equal(table, account=query.account)
+    wanted = own + mentioning(table, mention)
+    if not query.newest_first:
+        after = query.after or 0
+        for run in runs_from(connection, table, (after,), wanted):
+            yield from (fact for fact in read(run) if fact.id > after)
+        return
+    # A run is under the id of its last fact, so the one that holds the cursor lies beyond it.
+    before = _LAST_ID if query.after is None else query.after
+    holding = select(table.c.id).where(*own, table.c.id >= before).order_by(table.c.id).limit(1)
+    first = connection.scalar(holding) or before
+    for run in runs_from(connection, table, (first,), wanted, newest_first=True):
+        yield from (fact for fact in reversed(read(run)) if fact.id < before)

@@ -5,21 +5,21 @@ security hides the others.
 """
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from alembic import command
-from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
-from sqlalchemy import URL, Connection, Engine, NullPool, Table, create_engine, event
+from sqlalchemy import URL, Connection, Engine, NullPool, Table, create_engine, event, inspect, text
+from sqlalchemy.exc import DBAPIError
 
 from cornhill.journal.location import URL_VARIABLE, postgres_id
+from cornhill.model.errors import CornhillError
 from cornhill.store import SQLITE_NAME
 from cornhill.store.errors import StoreRefused
 from cornhill.store.runs import Row
+from cornhill.store.schema import REVISION
 
 _MIGRATION_LOCK = int.from_bytes(b"cornhill")
 _ROWS_PER_STATEMENT = 50
@@ -41,6 +41,20 @@ def open_store(directory: Path) -> Engine:
 
         return open_postgres(url, directory.name)
     return open_sqlite(directory)
+
+
+@contextmanager
+def connected(directory: Path) -> Iterator[Connection]:
+    """For a command, to which any fault of the database is a `CornhillError`."""
+    engine = open_store(directory)
+    try:
+        with engine.connect() as connection:
+            yield connection
+    except DBAPIError as error:
+        cause = str(error.orig).partition("\n")[0]
+        raise CornhillError(f"the store failed: {cause}. Mend it, and try again.") from None
+    finally:
+        engine.dispose()
 
 
 def open_sqlite(directory: Path) -> Engine:
@@ -68,17 +82,25 @@ def is_shared(connection: Connection) -> bool:
 
 
 def migrate(connection: Connection) -> None:
-    config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", "cornhill.store:migrations")
-    known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
     with connection.begin():
         if is_shared(connection):
             connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
-        found = MigrationContext.configure(connection).get_current_revision()
-        if found is not None and found not in known:
+        has_version = inspect(connection).has_table("alembic_version")
+        found = connection.scalar(text("SELECT * FROM alembic_version")) if has_version else None
+        if found not in [None, *map(str, range(1, REVISION + 1))]:
             problem = f"was written by a newer release (its schema is {found})"
             raise refusal(connection, problem, "Run that release")
-        command.upgrade(config, "head")
+        if found != str(REVISION):
+            _upgrade(connection)
+
+
+def _upgrade(connection: Connection) -> None:
+    from alembic import command  # slow to import, and seldom needed
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", "cornhill.store:migrations")
+    command.upgrade(config, "head")
 
 
 def refusal(connection: Connection, problem: str, fix: str) -> StoreRefused:

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import msgspec
-from sqlalchemy import Connection, delete, func, insert, select, update
+from sqlalchemy import Connection, delete, func, insert, inspect, select, update
 
 from cornhill.journal.frames import START, JournalError, Position
 from cornhill.journal.reader import durable_sequence, journal_id, read_frames
@@ -16,7 +16,7 @@ from cornhill.store import schema
 from cornhill.store.accounts import records_of
 from cornhill.store.candles import newest_candle
 from cornhill.store.charts import Charts
-from cornhill.store.database import Writer, migrate, refusal
+from cornhill.store.database import Writer, connected, migrate, refusal
 from cornhill.store.errors import StoreMoved, StoreRefused
 from cornhill.store.outbox import read_catalog, stored_sequence
 from cornhill.store.queries import Candle, Observed
@@ -180,6 +180,16 @@ class Projection:
 
     def _refusal(self, problem: str) -> StoreRefused:
         return refusal(self._connection, problem, "If the journal is right, run cornhill rebuild")
+
+
+def stored_position(directory: Path) -> Position:
+    """How far the store has read this directory's journal. It changes nothing."""
+    with connected(directory) as connection:
+        if not inspect(connection).has_table(cursor.name):
+            return START
+        ours = select(cursor.c.position).where(cursor.c.journal_id == journal_id(directory))
+        position = connection.scalar(ours)
+    return START if position is None else msgspec.json.decode(position, type=Position)
 
 
 def _cursor_values(

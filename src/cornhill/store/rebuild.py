@@ -8,12 +8,11 @@ from contextlib import closing
 from pathlib import Path
 
 from sqlalchemy import Connection, delete, select, update
-from sqlalchemy.exc import DBAPIError
 
 from cornhill.journal.disk import OS_DISK
 from cornhill.journal.reader import durable_sequence, journal_id
 from cornhill.model.errors import CornhillError
-from cornhill.store.database import migrate, open_store
+from cornhill.store.database import connected, migrate
 from cornhill.store.deliveries import last_delivered, save_delivered
 from cornhill.store.projection import Projection
 from cornhill.store.queries import Receiver
@@ -25,12 +24,8 @@ def rebuild(directory: Path, on_progress: Callable[[int], None]) -> int:
     lock = OS_DISK.try_lock(directory)
     if lock is None:
         raise CornhillError(f"{directory} is in use. Nothing was changed. Stop its server first.")
-    try:
-        with closing(lock), open_store(directory).connect() as connection:
-            return _rebuild(connection, directory, on_progress)
-    except DBAPIError as error:
-        cause = str(error.orig).partition("\n")[0]
-        raise CornhillError(f"the store failed: {cause}. Mend it, and rebuild again.") from None
+    with closing(lock), connected(directory) as connection:
+        return _rebuild(connection, directory, on_progress)
 
 
 def _rebuild(connection: Connection, directory: Path, on_progress: Callable[[int], None]) -> int:

@@ -28,6 +28,9 @@ from sqlalchemy import (
 )
 from sqlalchemy.types import TypeEngine
 
+REVISION = 1
+"""Of the last migration. They are numbered in order."""
+
 
 class Amount(TypeDecorator[int]):
     """An exact integer of any size, written as digits.

@@ -5,6 +5,11 @@ fault while reading fails only that question, unless the store is gone or has be
 """
 
 import gc
+
+if __name__ == "__main__":
+    # Neither what the imports make nor a transaction's rows are garbage for the collector to find.
+    gc.set_threshold(200_000)
+
 import os
 import sys
 import time
@@ -49,7 +54,6 @@ def main(inbox: Inbox) -> None:
             projection = (Onlooker if postgres_id(directory) else Projection)(connection, directory)
             _tell(Progress(projection.sequence))
             os.nice(NICENESS)  # only now, because the server's start-up has been waiting
-            gc.set_threshold(200_000)  # a transaction's rows live briefly and form no cycles
             _serve(inbox, projection, connection, directory)
     except StoreRefused as refusal:
         _tell(Refusal(str(refusal)))

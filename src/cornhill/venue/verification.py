@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from cornhill.core.engine import Engine
 from cornhill.journal.fold import Fold
 from cornhill.journal.frames import Frame
+from cornhill.journal.location import postgres_reader
 from cornhill.journal.reader import audit_frames
 from cornhill.journal.snapshots import Snapshot, open_snapshots
 from cornhill.model.codec import decode_batch, decode_entry, decode_event, deletion, is_record
@@ -17,6 +18,9 @@ from cornhill.model.events import Balance, Deleted
 from cornhill.model.fix import FIX_KINDS
 from cornhill.model.records import Counters, FeedPosition
 from cornhill.venue.recovery import recover
+
+if TYPE_CHECKING:
+    from cornhill.journal.postgres.reader import Reader
 
 
 def verify(directory: Path, progress: Callable[[int], None] = lambda sequence: None) -> str:
@@ -37,7 +41,19 @@ def verify(directory: Path, progress: Callable[[int], None] = lambda sequence: N
     for snapshot in snapshots:
         if snapshot not in intact.values():
             verdict += f". {snapshot.path} is damaged: start-up will pass over it"
-    return verdict
+    return verdict + (_consult_store(reader) if (reader := postgres_reader(directory)) else "")
+
+
+def _consult_store(reader: "Reader") -> str:
+    """PostgreSQL keeps no mark, but the store has seen how far the journal went."""
+    from cornhill.store.projection import stored_position  # SQLAlchemy is slow to import
+
+    try:
+        position = stored_position(reader.directory)
+    except CornhillError as error:
+        return f". Its end was not compared with the store's: {error}"
+    reader.require(position, "The store")
+    return ""
 
 
 class _Span(NamedTuple):

@@ -14,9 +14,11 @@ import psycopg
 
 from cornhill.journal.frames import JournalError, JournalUnreachable
 from cornhill.journal.location import URL_VARIABLE
-from cornhill.journal.postgres.connections import Unfit, driver_options, vet
+from cornhill.journal.postgres.connections import COMPRESS_QUICKLY, Unfit, driver_options, vet
 
 PATIENCE_SECONDS: Final = 3
+SLOW_SECONDS: Final = 600
+"""The patience of a connection that carries whole snapshots or segments."""
 
 _DURABILITY: Final = """
     SELECT current_setting('fsync'), current_setting('synchronous_commit'),
@@ -92,6 +94,7 @@ class Database:
             "transaction_timeout": f"{self._patience_seconds + 1}s",  # ends what we gave up on
         }
         driver.execute(_SET, (list(settings), list(settings.values())))
+        driver.execute(COMPRESS_QUICKLY)
         driver.add_notice_handler(driver.hear)
         return driver
 

@@ -8,14 +8,11 @@ from typing import Final
 
 from cornhill.journal.disk import OS_DISK, File, write_all
 from cornhill.journal.frames import START, Position
-from cornhill.journal.postgres.database import Database
+from cornhill.journal.postgres.database import SLOW_SECONDS, Database
+from cornhill.journal.postgres.parts import PART_SIZE
 from cornhill.journal.postgres.reader import Reader
 from cornhill.journal.snapshots import Snapshot, folded, newest_intact, write_snapshot
 
-SLOW_SECONDS: Final = 600
-"""The patience of a connection that carries whole snapshots."""
-
-_PART_SIZE: Final = 1 << 20
 _ADD: Final = "INSERT INTO journal_snapshots (sequence, start, part) VALUES (%s, %s, %s)"
 _PART: Final = "SELECT part FROM journal_snapshots WHERE sequence = %s AND start = %s"
 _SIZES: Final = """
@@ -26,9 +23,9 @@ _TAKE_TURNS: Final = """
 """
 
 
-def build(reader: Reader, directory: Path) -> Position:
+def build(reader: Reader) -> Position:
     """Snapshot the durable state, and keep only that and the good snapshot before it."""
-    with opened(reader, directory) as snapshots, closing(_scratch(directory)) as file:
+    with opened(reader) as snapshots, closing(_scratch(reader.directory)) as file:
         base = newest_intact(snapshots)
         after, end = base.position if base else START, reader.end()
         if after.sequence >= end.sequence:
@@ -40,12 +37,12 @@ def build(reader: Reader, directory: Path) -> Position:
 
 
 @contextmanager
-def opened(reader: Reader, directory: Path) -> Iterator[list[Snapshot]]:
+def opened(reader: Reader) -> Iterator[list[Snapshot]]:
     """A copy of every snapshot, newest first."""
     with ExitStack() as files:
         snapshots = []
         for sequence, _ in sizes(reader.database):
-            file = files.enter_context(closing(_scratch(directory)))
+            file = files.enter_context(closing(_scratch(reader.directory)))
             download(reader.database, sequence, file)
             snapshots.append(Snapshot(file, Path(f"journal_snapshots/{sequence}"), reader))
         yield snapshots
@@ -62,8 +59,8 @@ def upload(environment: str, file: File, sequence: int, kept: int) -> None:
         database.run(_TAKE_TURNS)
         replace = "DELETE FROM journal_snapshots WHERE sequence <= %s AND sequence <> %s"
         database.run(replace, sequence, kept)
-        for start in range(0, file.size(), _PART_SIZE):
-            database.run(_ADD, sequence, start, file.read(start, _PART_SIZE))
+        for start in range(0, file.size(), PART_SIZE):
+            database.run(_ADD, sequence, start, file.read(start, PART_SIZE))
 
 
 def download(database: Database, sequence: int, file: File) -> None:

@@ -6,8 +6,8 @@ from cornhill.journal.frames import JournalError
 from cornhill.journal.location import URL_VARIABLE
 from cornhill.journal.postgres.database import Database
 
-FRAME_COLUMNS: Final = "first, commands, format, rules, payload, digest, segment, end_offset"
-"""A `WholeFrame`'s fields, then where it would end in files."""
+FRAME_COLUMNS: Final = "first, commands, format, rules, payload, digest, segment, end_offset, parts"
+"""A `WholeFrame`'s fields, where it would end in files, and how many more `parts` it has."""
 
 _CREATION_LOCK: Final = int.from_bytes(b"journals")
 _CURRENT: Final = "NULLIF(current_setting('cornhill.environment', true), '')"
@@ -33,16 +33,24 @@ _TABLES: Final = {
         commands integer NOT NULL,
         format integer NOT NULL,
         rules integer NOT NULL,
-        payload bytea STORAGE EXTERNAL NOT NULL,
+        payload bytea STORAGE MAIN NOT NULL,
         digest bytea NOT NULL,
         segment integer NOT NULL,
         end_offset bigint NOT NULL,
+        parts integer NOT NULL DEFAULT 0,
         PRIMARY KEY (environment, first)
+    """,
+    "journal_parts": """
+        first bigint,
+        digest bytea,
+        number integer,
+        part bytea NOT NULL,
+        PRIMARY KEY (environment, first, digest, number)
     """,
     "journal_snapshots": """
         sequence bigint,
         start bigint,
-        part bytea STORAGE EXTERNAL NOT NULL,
+        part bytea NOT NULL,
         PRIMARY KEY (environment, sequence, start)
     """,
 }

@@ -8,6 +8,7 @@ the last. If the reply is lost, we look.
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 from typing import Final, Self
 
@@ -28,6 +29,7 @@ from cornhill.journal.location import has_files, point_at_postgres, postgres_id
 from cornhill.journal.postgres import snapshots
 from cornhill.journal.postgres.database import Database
 from cornhill.journal.postgres.lease import Lease
+from cornhill.journal.postgres.parts import ADD_PART, split
 from cornhill.journal.postgres.reader import Reader
 from cornhill.journal.postgres.tables import (
     FRAME_COLUMNS,
@@ -36,6 +38,7 @@ from cornhill.journal.postgres.tables import (
     find_journal,
     moved_away,
 )
+from cornhill.journal.postgres.witness import Witness, require_seen
 from cornhill.journal.segments import position_after
 from cornhill.journal.snapshots import folded, newest_intact, skipping_notes
 from cornhill.journal.writer import hold
@@ -49,10 +52,11 @@ _FOLLOW_BYTES: Final = 256 << 10
 
 _APPEND: Final = f"""
     INSERT INTO journal_frames ({FRAME_COLUMNS})
-    SELECT %s, %s, %s, %s, %s, %s, %s, %s FROM journals
+    SELECT %s, %s, %s, %s, %s, %s, %s, %s, %s FROM journals
     WHERE epoch = %s AND holder = %s
       AND nullif(%s, decode(repeat('00', 32), 'hex')) IS NOT DISTINCT FROM
           (SELECT digest FROM journal_frames ORDER BY first DESC LIMIT 1)
+      AND (%s = 0 OR %s = (SELECT count(*) FROM journal_parts WHERE first = %s AND digest = %s))
     FOR SHARE
     ON CONFLICT DO NOTHING
     RETURNING first
@@ -68,18 +72,21 @@ class PostgresJournal:
         with disk_errors(directory), ExitStack() as held:
             held.enter_context(closing(hold(OS_DISK, directory)))
             database = held.enter_context(closing(Database(directory.name)))
-            return cls(directory, Reader(database, _join(database, directory, new_id)), held)
+            return cls(Reader(database, _join(database, directory, new_id), directory), held)
 
-    def __init__(self, directory: Path, reader: Reader, held: ExitStack) -> None:
+    def __init__(self, reader: Reader, held: ExitStack) -> None:
+        require_seen(reader)
         self.id = reader.id
-        self.lease = Lease(held.enter_context(closing(Database(directory.name))))
+        self.lease = Lease(held.enter_context(closing(Database(reader.database.environment))))
         self._snapshot_files = held.enter_context(ExitStack())
-        found = self._snapshot_files.enter_context(snapshots.opened(reader, directory))
+        found = self._snapshot_files.enter_context(snapshots.opened(reader))
         base = newest_intact(found)
         self.notes = skipping_notes(found, base)
         frames = reader.frames(base.position if base else START)
         self._fold, self._end, self.bytes_since_snapshot = folded(base, frames)
         self._reader = reader
+        self._witness = held.enter_context(closing(Witness(reader.directory, self.id, self._end)))
+        held.callback(self.settle)
         self._stopped_by: str | None = None
         self._held = held.pop_all()
 
@@ -103,6 +110,7 @@ class PostgresJournal:
                 break
         if frames:
             self._end = frames[-1].end
+        self._witness.write_if_due(self._end)
         return frames, size >= _FOLLOW_BYTES
 
     def append(self, count: int, payload: bytes) -> None:
@@ -113,36 +121,48 @@ class PostgresJournal:
         whole = seal(self.id, self._end, count, payload)
         end = position_after(self._end, whole)
         try:
-            self._insist(whole, end)
+            self._store(whole, end)
         except BaseException as error:
             self._stopped_by = f"a failure ({error})"
             raise
         self._end = end
+        self._witness.write_if_due(end)
 
     def settle(self) -> None:
-        """There is no mark to sync: the database knows what it has committed."""
+        self._witness.write(self._end)
 
     def close(self) -> None:
         self._stopped_by = "it was closed"
         self._held.close()
 
-    def _insist(self, whole: WholeFrame, end: Position) -> None:
+    def _store(self, whole: WholeFrame, end: Position) -> None:
+        head, parts = split(whole)
+        for part in parts:
+            _insist(partial(self._reader.database.run, ADD_PART, *part))
+        _insist(partial(self._add_row, head, end, len(parts)))
+
+    def _add_row(self, head: WholeFrame, end: Position, parts: int) -> None:
         """A second insert waits for the first to commit or fail, so the look after it is final."""
-        deadline = time.monotonic() + RESOLVE_SECONDS
+        row = *head, end.segment, end.offset, parts
         fence = self.lease.epoch, self.lease.node, self._end.digest
-        while True:
-            try:
-                is_added = self._reader.database.run(
-                    _APPEND, *whole, end.segment, end.offset, *fence
-                )
-                if is_added or self._reader.holds(end):
-                    return
-                self._reader.require(self._end, "This node")
-                raise Deposed(f"Another node has taken the lease, before command {whole.first}.")
-            except JournalUnreachable:
-                if time.monotonic() > deadline:
-                    raise
-                time.sleep(_RETRY_SECONDS)
+        # A failover to a standby that was behind may have lost parts.
+        completeness = parts, parts, head.first, head.digest
+        is_added = self._reader.database.run(_APPEND, *row, *fence, *completeness)
+        if not (is_added or self._reader.holds(end)):
+            self._reader.require(self._end, "This node")
+            raise Deposed(f"Another node has taken the lease, before command {head.first}.")
+
+
+def _insist(step: Callable[[], object]) -> None:
+    deadline = time.monotonic() + RESOLVE_SECONDS
+    while True:
+        try:
+            step()
+            return
+        except JournalUnreachable:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(_RETRY_SECONDS)
 
 
 def _join(database: Database, directory: Path, new_id: Callable[[], bytes]) -> bytes:
