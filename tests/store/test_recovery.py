@@ -65,6 +65,7 @@ def test_the_rows_do_not_depend_on_where_transactions_end(trading, monkeypatch):
     trading.churn(1_000, longest_pause_ns=10**10)
     with monkeypatch.context() as patch, projecting(trading.directory) as store:
         patch.setattr(projection, "TRANSACTION_BYTES", 1)
+        patch.setattr(projection, "MAX_REMEMBERED_ORDERS", 100)
         stops = []
         while store.advance():
             stops.append(store.sequence)

@@ -7,7 +7,7 @@ security hides the others.
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -148,5 +148,5 @@ class Writer:
                 # An error ends the transaction anyway, so SQLite need not be able to undo less.
                 self._connection.exec_driver_sql(
                     f"INSERT OR FAIL {self._into} VALUES {source} {self._on_conflict}",
-                    list(zip(*[values] * (width * count), strict=True)),
+                    [tuple(islice(values, width * count)) for _ in range(len(some) // count)],
                 )

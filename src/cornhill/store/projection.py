@@ -25,7 +25,9 @@ from cornhill.store.runs import Row
 from cornhill.store.schema import cursor, limits, orders
 
 TRANSACTION_BYTES = 8 << 20
-"""A transaction takes no more frames once it has this much: about 25,000 commands."""
+"""A transaction takes no more frames once it has this much: about 12,000 commands."""
+MAX_REMEMBERED_ORDERS = 50_000
+"""A change of an order that is not in memory first reads its record back."""
 
 _PART_BYTES = 64 << 10
 """Frames are decoded this much at a time, which stays in the processor's cache."""
@@ -76,16 +78,16 @@ class Projection:
 
     def advance(self) -> bool:
         """Commit at most one transaction of new frames. Returns whether more may be waiting."""
-        end, size = self._position, 0
+        end, size, added = self._position, 0, 0
         part: list[bytes] = []
         for frame in read_frames(self._directory, self._position):
             part.append(frame.payload)
-            if (size + len(frame.payload)) // _PART_BYTES > size // _PART_BYTES:
-                self._builder.add(part)
-                part = []
             end, size = frame.end, size + len(frame.payload)
             if size >= TRANSACTION_BYTES:
                 break
+            if size - added >= _PART_BYTES:
+                self._builder.add(part)
+                part, added = [], size
         if size:
             self._builder.add(part)
             self._commit(end)
@@ -106,7 +108,7 @@ class Projection:
     def _commit(self, end: Position) -> None:
         with self._connection.begin():
             self._move_cursor(end)
-            rows = self._builder.take()
+            rows = self._builder.take(MAX_REMEMBERED_ORDERS)
             self._definitions.write(list(rows.definitions.values()))
             self._write_limits(rows.limits)
             self._changed_orders.write(list(rows.changed_orders.values()))

@@ -25,9 +25,6 @@ from cornhill.store.facts import Audited, Filled, Indexed, Margined, Moved, Post
 from cornhill.store.queries import PUBLISHED_RECORDS, Candle, marks_of
 from cornhill.store.runs import Row, Runs
 
-MAX_REMEMBERED_ORDERS: Final = 50_000
-"""Past this a transaction's end forgets them all, and those that change are read back."""
-
 PLACE_BITS: Final = 25
 """A margin message's id is its command's sequence, and below that this many bits for its place."""
 
@@ -93,12 +90,15 @@ class RowBuilder:
             for place, change in enumerate(entry.changes):
                 self._add_change(change, entry, place)
 
-    def take(self) -> Rows:
-        """The rows of every frame added since the last call."""
+    def take(self, most_remembered: int) -> Rows:
+        """The rows of every frame added since the last call.
+
+        With more orders in memory than `most_remembered`, it forgets them, and relies on the rows.
+        """
         rows = self._rows
         rows.candles = self._charts.take()
         self._rows = Rows()
-        if len(self._orders) > MAX_REMEMBERED_ORDERS:
+        if len(self._orders) > most_remembered:
             self._orders = {}
         return rows
 
@@ -166,14 +166,12 @@ class RowBuilder:
     def _add_trade(self, change: Change, sequence: int, place: int) -> None:
         trade = cast(Trade, decode_event(change))
         id, symbol, rows = trade.id, trade.symbol, self._rows
-        record = _text(change.body)
-        rows.trades.append(
-            (id, symbol, sequence, trade.taker_order_id, trade.maker_order_id, record)
-        )
+        taker, maker = trade.taker_order_id, trade.maker_order_id
+        rows.trades.append((id, symbol, sequence, taker, maker, _text(change.body)))
         rows.fills.add(Filled(2 * id, sequence, symbol), trade.taker_account)
         rows.fills.add(Filled(2 * id + 1, sequence, symbol), trade.maker_account)
         self._post(trade_postings(trade, self._catalog.market(symbol)), trade.time_ns, str(id))
-        self._rows.outbox.add(Traded(sequence, place, trade.time_ns, change.body))
+        rows.outbox.add(Traded(sequence, place, trade.time_ns, change.body))
         pips, lots = trade.price_pips, trade.quantity_lots
         moment = Candle(trade.time_ns, pips, pips, pips, pips, lots, trade.value, 1)
         self._charts.add(symbol, moment)
