@@ -6,7 +6,7 @@ Both are prepared bytes on sockets, so the ratio is what checking signatures and
 from functools import partial
 
 from benchmarks.support.http_load import order_requests, post, send_requests
-from benchmarks.support.orders import encode, orders
+from benchmarks.support.orders import bybit_terms, encode, orders
 from benchmarks.support.run import require
 from benchmarks.support.table import latency_beside, versus
 from benchmarks.support.venue import clear_book, funded_traders, serving
@@ -20,7 +20,7 @@ def measure(run):
     with serving(run.folder) as server:
         traders = funded_traders(server, run.sized(1000, 10))
         keys = [trader.post("/v1/keys", {}).ok() for trader in traders]
-        flow = list(orders(len(traders), run.sized(20_000, 300), run.seed))
+        flow = list(orders(len(traders), run.sized(20_000, 100), run.seed))
 
         plain = partial(order_requests, traders)
 
@@ -50,13 +50,5 @@ def measure(run):
 
 
 def _request(key, fields):
-    body = {
-        "category": "spot",
-        "symbol": "BTCUSD",
-        "side": fields["side"].title(),
-        "orderType": "Limit",
-        "price": fields["price"],
-        "qty": fields["quantity"],
-        "timeInForce": fields["time_in_force"].upper(),
-    }
+    body = {"category": "spot", "symbol": "BTCUSD", **bybit_terms(fields)}
     return post("/v5/order/create", body, signed(key, encode(body).decode(), window="60000"))

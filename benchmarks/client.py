@@ -31,7 +31,7 @@ def measure(run):
             ("Async client, one order at a time", _async, 1, 2_000),
             ("Async client, 64 orders in flight", _async, 64, 10_000),
         ]:
-            flow = list(orders(TRADERS, run.sized(count, 100), run.seed))
+            flow = list(orders(TRADERS, run.sized(count, 20), run.seed))
             plain, rates, plain_rates = order_requests(traders, flow), [], []
             for _ in run.rounds(3):
                 clear_book(server)

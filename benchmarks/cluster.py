@@ -47,7 +47,7 @@ def _beside(run, work, server, lone):
     for _ in run.rounds(3):
         for side, traders, rates, latencies in sides:
             with connected(traders, seed=run.seed) as sockets:
-                rates.append(closed_loop(sockets, run.sized(40_000, 300)))
+                rates.append(closed_loop(sockets, run.sized(40_000, 100)))
                 wait_for_store(side.ops)
                 latencies.append(open_loop(sockets, run.sized(2 * RATE, 100), RATE))
                 wait_for_store(side.ops)

@@ -132,7 +132,8 @@ def _follow(trial):
 def _batch(trial):
     stage = trial.stage
     batches = [stage.passive(SYMBOL, stage.size // 10, "sell") for _ in range(trial.calls)]
-    trial.time(trial.ben.batch, list(zip(batches)))
+    accepted = trial.time(trial.ben.batch, list(zip(batches)))
+    require(accepted == list(map(len, batches)), "a batch refused an order")
     stage.require_book(SYMBOL, [order for batch in batches for order in batch])
     stage.ben.cancel_all()
 

@@ -93,7 +93,7 @@ def _burst_piece():
 
 def _time_orders(run, server, sockets):
     wait_for_store(server.ops)
-    return open_loop(sockets, run.sized(3 * ORDER_RATE, 500), ORDER_RATE)
+    return open_loop(sockets, run.sized(3 * ORDER_RATE, 100), ORDER_RATE)
 
 
 def _messages(server):

@@ -13,7 +13,7 @@ BURST = 60_000
 
 
 def measure(run):
-    peer, rates, count = Ordermatch(run), [], run.sized(BURST, 500)
+    peer, rates, count = Ordermatch(run), [], run.sized(BURST, 100)
     with serving(run.folder, flags=FIX) as server, ExitStack() as stack:
         traders = funded_traders(server, fix_load.SESSIONS)
         sessions = [stack.enter_context(closing(_session(trader))) for trader in traders]

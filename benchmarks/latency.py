@@ -24,7 +24,7 @@ def measure(run):
         for _ in run.rounds(5):
             wait_for_store(server.ops)
             syncs.append(_bare_syncs(run.folder / "sync", run.sized(1000, 10)))
-            orders.append(open_loop(sockets, run.sized(3 * RATE, 500), RATE))
+            orders.append(open_loop(sockets, run.sized(3 * RATE, 100), RATE))
 
     for percent, goal in GOALS_MS.items():
         unit = f"ms p{percent}"

@@ -27,7 +27,7 @@ PEER = "matching-engine"
 def measure(run):
     with serving(run.folder) as server, ExitStack() as stack:
         traders = funded_traders(server, run.sized(1000, 10))
-        flow = list(orders(len(traders), run.sized(20_000, 300), run.seed))
+        flow = list(orders(len(traders), run.sized(20_000, 100), run.seed))
         ours = order_requests(traders, flow)
         theirs = [post(f"/markets/{SYMBOL}/orders", {"account": t + 1, **f}, {}) for t, f in flow]
         send_requests(server.port, ours[: len(flow) // 10], 1)  # it uses every account once

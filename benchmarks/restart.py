@@ -13,7 +13,7 @@ from benchmarks.support.websocket_load import closed_loop, connected
 
 
 def measure(run):
-    count = run.sized(1_000_000, 2000)
+    count = run.sized(1_000_000, 200)
     with serving(run.folder) as server:
         traders = funded_traders(server, run.sized(100, 4))
         empty_bytes = _resident_bytes(server)

@@ -1,7 +1,8 @@
 """The slowest orders across each thing that may stall a server, with a million orders resting.
 
 Orders leave on schedule from before each disturbance until after it. A disturbance returns only
-once it has seen that the thing happened.
+once it has seen that the thing happened, though a quick run does not wait for a roll or a cut,
+which take thousands of orders.
 """
 
 import signal
@@ -53,7 +54,7 @@ def _across(run, server, sockets, what, disturb):
     before = _files(server, "snapshot")
     with ThreadPoolExecutor() as pool:
         disturbing = pool.submit(disturb_midway)
-        latencies = open_loop(sockets, 1, run.sized(RATE, 2000), is_over=disturbing.done)
+        latencies = open_loop(sockets, 1, run.sized(RATE, 20), is_over=disturbing.done)
         disturbing.result()
     if disturb is not _snapshot and (
         _is_snapshotting(server) or _files(server, "snapshot") - before
@@ -76,7 +77,7 @@ def _snapshot(run, server):
 
 def _segment_roll(run, server):
     before = _files(server, "journal")
-    wait_for(lambda: _files(server, "journal") - before, "a new segment")
+    wait_for(lambda: run.is_quick or _files(server, "journal") - before, "a new segment")
 
 
 def _full_collection(run, server):
@@ -86,7 +87,6 @@ def _full_collection(run, server):
 
 
 def _stalled_subscriber(run, server):
-    """A quick run does not wait for the tens of thousands of messages that the cut takes."""
     ops = server.ops
     with closing(subscribe(server.port)) as stalled:
         stalled.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)

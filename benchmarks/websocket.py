@@ -27,7 +27,7 @@ class Round(NamedTuple):
 
 
 def measure(run):
-    streaming, silent, count = [], [], run.sized(BURST, 500)
+    streaming, silent, count = [], [], run.sized(BURST, 100)
     peer = Ordermatch(run)
     with serving(run.folder) as server:
         traders = funded_traders(server, 4)

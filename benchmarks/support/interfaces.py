@@ -14,6 +14,7 @@ from itertools import count
 from pathlib import Path
 from urllib.parse import urlencode
 
+from benchmarks.support.orders import bybit_terms
 from benchmarks.support.run import PATIENCE_SECONDS, require
 from benchmarks.support.venue import SYMBOL
 from cornhill.client import Client
@@ -294,7 +295,10 @@ class Dialect(_Http):
 
     def post(self, path, order, **fields):
         category = "spot" if order["symbol"] == SYMBOL else "linear"
-        body = json.dumps({"category": category, "symbol": "BTCUSD", **fields})
+        return self.send(path, category, symbol="BTCUSD", **fields)
+
+    def send(self, path, category, **fields):
+        body = json.dumps({"category": category, **fields})
         return Answer(self.request("POST", f"/v5/{path}", body, signed(self._bot.key, body))).ok()
 
     def get(self, path, **fields):
@@ -303,8 +307,14 @@ class Dialect(_Http):
         return Answer(self.request("GET", f"/v5/{path}?{query}", None, headers)).ok()
 
     def place(self, order):
-        terms = {"side": order["side"].title(), "price": order["price"], "qty": order["quantity"]}
-        return self.post("order/create", order, orderType="Limit", **terms)["orderId"]
+        return self.post("order/create", order, **bybit_terms(order))["orderId"]
+
+    def batch(self, orders):
+        """It takes a hundred at a time."""
+        items, rows = [{"symbol": "BTCUSD", **bybit_terms(order)} for order in orders], []
+        for at in range(0, len(items), 100):
+            rows += self.send("order/create-batch", "spot", request=items[at : at + 100])["list"]
+        return sum(bool(row["orderId"]) for row in rows)
 
     def amend(self, order, price):
         self.post("order/amend", order, orderId=order["id"], price=price)

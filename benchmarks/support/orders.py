@@ -26,5 +26,15 @@ def orders(traders, count, seed=TUNING_SEED, crossing=0.25):
         yield trader, fields
 
 
+def bybit_terms(fields):
+    return {
+        "side": fields["side"].title(),
+        "orderType": "Limit",
+        "price": fields["price"],
+        "qty": fields["quantity"],
+        "timeInForce": fields.get("time_in_force", "gtc").upper(),
+    }
+
+
 def encode(body):
     return json.dumps(body, separators=(",", ":")).encode()
