@@ -8,6 +8,7 @@ import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any, Final
 
 import psycopg
@@ -47,7 +48,7 @@ class Database:
     def run(self, statement: str, *values: object) -> list[Any]:
         """Outside `transaction` it is one of its own, so a node that stalls holds no lock."""
         with self._connected() as driver:
-            cursor = driver.execute(statement, values or None, binary=bool(values))
+            cursor = driver.only_cursor.execute(statement, values or None, binary=bool(values))
             return cursor.fetchall() if cursor.rownumber is not None else []
 
     @contextmanager
@@ -102,6 +103,11 @@ class Database:
 class _Driver(psycopg.Connection[Any]):
     patience_seconds = PATIENCE_SECONDS
     warning: str | None = None
+
+    @cached_property
+    def only_cursor(self) -> psycopg.Cursor[Any]:
+        """A new one for each statement would look up every parameter's adapter again."""
+        return self.cursor()
 
     def wait(self, gen: Any, interval: float = 0.1, timeout: float | None = None) -> Any:
         return super().wait(gen, interval, timeout or self.patience_seconds)
