@@ -15,7 +15,7 @@ def floor(server):
 def browser():
     """No longer, for Playwright keeps an event loop running that other tests would meet."""
     if CHROMIUM is None:
-        pytest.skip("there is no chromium on PATH: install it, as by apt-get install chromium")
+        pytest.skip("there is no chromium on PATH: install it, as Debian's chromium-headless-shell")
     with chromium() as browser:
         yield browser
 

@@ -10,7 +10,9 @@ from cornhill.access.links import new_link
 from cornhill.journal.reader import journal_id
 from cornhill.model.records import Role
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+# The shell draws no window around a page, which is half of what a tab costs.
+PROGRAMS = "chromium-headless-shell", "chromium", "chromium-browser"
+CHROMIUM = next(filter(None, map(shutil.which, PROGRAMS)), None)
 QUIET = [
     "--disable-gpu",
     "--disable-quic",
@@ -20,7 +22,13 @@ QUIET = [
     "--disable-sync",
 ]
 LAPTOP, PHONE = {"width": 1440, "height": 860}, {"width": 390, "height": 800}
-NO_CHARTS = {"body": "Plotly = { react() {}, purge() {} }", "content_type": "text/javascript"}
+# Not by `page.route`, which would have every request wait for this process.
+NO_CHARTS = """Object.defineProperty(HTMLScriptElement.prototype, "src", {
+    set() {
+        window.Plotly = { react() {}, purge() {} };
+        setTimeout(() => this.dispatchEvent(new Event("load")));
+    },
+})"""
 PATIENCE_MS = 60_000
 
 expect.set_options(timeout=PATIENCE_MS)
@@ -48,7 +56,7 @@ class Tab:
     def __init__(self, browser, url, draws_charts=False):
         self.page = browser.new_context(viewport=LAPTOP).new_page()
         if not draws_charts:  # loading the library is most of what a page costs
-            self.page.route("**/plotly.js", lambda route: route.fulfill(**NO_CHARTS))
+            self.page.context.add_init_script(NO_CHARTS)
         self.page.set_default_timeout(PATIENCE_MS)
         self.url = url
         self.errors, self.requests = [], []

@@ -48,6 +48,6 @@ def test_a_newcomer_trades_and_then_finds_every_page_working_at_phone_width(demo
 
 
 def test_a_page_without_a_chart_does_not_fetch_the_chart_library(server, new_tab):
-    tab = new_tab(server.url).go("markets")
+    tab = new_tab(server.url, draws_charts=True).go("markets")
     expect(tab.row("BTC-USD")).to_be_visible()
     assert [each.url for each in tab.requests if "plotly" in each.url] == []

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from tests.console.tabs import link
 from tests.support.providers import Provider, SigningKey
 from tests.support.rigs import wait_until
-from tests.support.server import Server
+from tests.support.server import Client, Server
 
 
 def test_a_links_secret_travels_only_in_one_body_and_signs_in_one_browser(server, new_tab):
@@ -25,13 +25,38 @@ def test_a_links_secret_travels_only_in_one_body_and_signs_in_one_browser(server
     expect(second.page.locator(".subject")).to_have_count(0)
 
 
-def test_signing_out_leaves_no_token_and_only_public_pages(floor, sign_in):
-    tab = sign_in(floor.server, floor.ana.name, at="portfolio").act("Sign out")
-    expect(tab.page.get_by_role("heading", name="Sign in to test")).to_be_visible()
-    assert tab.page.evaluate("localStorage.length") == 0
+def tokens(page):
+    return page.evaluate("JSON.parse(sessionStorage.getItem('cornhill.tokens'))")
+
+
+def test_a_session_outlasts_a_reload_but_not_the_last_tab(server, new_tab):
+    tab = new_tab(server.url).arrive(link(server, "ana"))
+    tab.page.reload()
+    expect(tab.page.locator(".subject")).to_have_text("ana")
+    browser = tab.page.context
+    assert browser.storage_state() == {"cookies": [], "origins": []}
+    tab.page.close()
+    later = browser.new_page()
+    later.goto(f"{tab.url}/#/keys")
+    expect(later.locator(".sign-in")).to_be_visible()
+
+
+def test_signing_out_revokes_the_token_and_leaves_only_public_pages(floor, sign_in):
+    tab = sign_in(floor.server, floor.ana.name, at="portfolio")
+    copy = Client(floor.server, tokens(tab.page)["access_token"])
+    copy.get("/v1/account").ok()
+    expect(tab.act("Sign out").page.get_by_role("heading", name="Sign in to test")).to_be_visible()
+    assert (tokens(tab.page), copy.get("/v1/account").status) == (None, 401)
     floor.ben.place("sell", 1, 101).ok()
     expect(tab.go(f"trade/{floor.symbol}").ticket).to_contain_text("Sign in to trade")
     expect(tab.levels("asks")).to_have_count(1)
+
+
+def test_a_sign_out_that_the_venue_did_not_hear_says_so(server, sign_in):
+    tab = sign_in(server, "ana", at="keys")
+    tab.page.route("**/v1/session/end", lambda route: route.abort())
+    expect(tab.act("Sign out").page.locator(".sign-in")).to_contain_text("could not be revoked")
+    assert tokens(tab.page) is None
 
 
 def test_signing_out_empties_a_hidden_tab_too(floor, sign_in):
@@ -122,9 +147,19 @@ def test_an_answer_to_a_sign_in_that_this_tab_did_not_begin_is_dropped(federated
     assert [each for each in tab.requests if each.url.endswith("/session/code")] == []
 
 
-def test_a_session_outlives_a_providers_short_token(federated, new_tab):
+def test_a_session_outlives_a_providers_short_token_until_it_signs_out(federated, new_tab):
     tab = sign_on(new_tab(federated.url), "ben")  # whose tokens last 3 s
-    first = tab.page.evaluate("JSON.parse(localStorage['cornhill.tokens']).access_token")
-    ask = {"Authorization": f"Bearer {first}"}
-    wait_until(lambda: federated.public.request("GET", "/v1/account", headers=ask).status == 401)
+    first = Client(federated, tokens(tab.page)["access_token"])
+    other = tab.page.context.new_page()
+    other.goto(f"{tab.url}/#/keys")
+    wait_until(lambda: first.get("/v1/account").status == 401)
     expect(tab.go("portfolio").panel("Account")).to_contain_text(f"{federated.provider.issuer}|ben")
+    expect(other.locator(".subject")).to_have_text("ben")
+
+    with tab.page.expect_response("**/v1/session/revoke") as revoked:
+        tab.act("Sign out")
+    assert revoked.value.ok
+    for page in tab.page, other:
+        expect(page.locator(".sign-in")).to_be_visible()
+    again = federated.public.post("/v1/session/refresh", revoked.value.request.post_data_json)
+    assert again.body["detail"] == "the provider said invalid_grant"

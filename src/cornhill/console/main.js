@@ -1,6 +1,6 @@
 // Where the console begins: sign in if the address says so, then show the page that it names.
 
-import { followSignOut, takeSignOutReason } from "./lib/credentials.js";
+import { joinTabs, takeSignOutReason } from "./lib/credentials.js";
 import { fill } from "./lib/dom.js";
 import { refusal } from "./lib/http.js";
 import { loadMarkets } from "./lib/markets.js";
@@ -19,8 +19,8 @@ applyTheme();
 ignoreRepeatedPresses();
 const reason = takeSignOutReason();
 const signedOut = reason ? { title: "You were signed out", detail: reason } : null;
+await joinTabs();
 const trouble = await finishSignIn().then(() => signedOut, notSignedIn);
-followSignOut();
 await reachVenue();
 frame(document.body, trouble);
 

@@ -38,6 +38,7 @@ const provider = new Provider(issuer, {
   }),
   features: {
     clientCredentials: { enabled: true },
+    revocation: { enabled: true },
     devInteractions: { enabled: false },
     mTLS: {
       enabled: true,

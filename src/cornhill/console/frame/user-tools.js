@@ -13,7 +13,7 @@ export function userTools(onAccountChange) {
     h("span.subject", { title }, session.subject.split("|").pop()),
     may("account:read") && accountChoice(onAccountChange),
     theme,
-    button("Sign out", () => signOut(), "plain"),
+    button("Sign out", signOut, "plain"),
   ];
 }
 

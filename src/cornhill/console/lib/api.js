@@ -1,6 +1,6 @@
 // The public API, called as the signed-in user. A route is named as in "PUT /v1/admin/limits".
 
-import { accessToken, accountLabel, signOut } from "./credentials.js";
+import { accessToken, accountLabel, forgetSession } from "./credentials.js";
 import { Refusal, refusal, send } from "./http.js";
 import { describe } from "./routes.js";
 
@@ -46,7 +46,7 @@ async function request(method, url, options) {
     if (!token || refusal(error).status !== 401) throw error;
     // It may have lapsed on the way, with a newer one to be had. Nothing was done.
     if ((await accessToken()) !== token) return request(method, url, options);
-    signOut(error.detail);
+    forgetSession(error.detail);
     throw error;
   }
 }

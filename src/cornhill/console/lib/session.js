@@ -17,4 +17,9 @@ export async function loadSession() {
 }
 
 export const may = (action) => session.actions.includes(action);
-export const mayCall = (route) => may(describe(route).action);
+
+/** No policy can bar a route that names no action. */
+export function mayCall(route) {
+  const { action } = describe(route);
+  return !action || may(action);
+}
