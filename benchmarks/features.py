@@ -31,7 +31,7 @@ def measure(run):
         places |= dict.fromkeys(REMOTE, served)
         stack.enter_context(frozen_heap())
         for work, call, feature, is_linear in FEATURES:
-            calls = run.sized(3 if is_linear else 50, 2)
+            calls = run.sized(3 if is_linear else 30, 2)
             for interface, stages in places.items():
                 if hasattr(interface, call):
                     cost_at = partial(_cost, feature, interface, call, calls, stages)
