@@ -11,12 +11,8 @@ from cornhill.model.times import to_text
 
 
 def outcome(events: list[Event], markets: dict[str, Market]) -> Result:
-    """What a place, amend or cancel did to its own order, whose event is always the first."""
-    first = events[0]
-    if isinstance(first, Rejected):
-        raise rejection(first, markets)
-    order = first.order if isinstance(first, Unchanged) else first
-    assert isinstance(order, Order)
+    """What a place, amend or cancel did to its own order."""
+    order = own_order(accepted(events, markets))
     market = markets[order.terms.symbol]
     fills = [
         fill_report(event, event.maker_order_id == order.id, market)
@@ -25,6 +21,14 @@ def outcome(events: list[Event], markets: dict[str, Market]) -> Result:
         and (event.taker_order_id == order.id or event.maker_order_id == order.id)
     ]
     return Result(order_report(order, market), fills)
+
+
+def own_order(events: list[Event]) -> Order:
+    """Of a place, amend or cancel that was accepted. Its event is always the first."""
+    first = events[0]
+    order = first.order if isinstance(first, Unchanged) else first
+    assert isinstance(order, Order)
+    return order
 
 
 def accepted(events: list[Event], markets: dict[str, Market]) -> list[Event]:

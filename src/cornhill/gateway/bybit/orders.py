@@ -13,13 +13,14 @@ from cornhill.gateway.bybit.instruments import Instrument
 from cornhill.gateway.bybit.rows import Row, trigger_direction, trigger_source
 from cornhill.gateway.rest.routing import Routes
 from cornhill.model.codes import Code
+from cornhill.model.entries import Event
 from cornhill.model.errors import CornhillError
 from cornhill.model.events import Order
 from cornhill.model.inputs import END
 from cornhill.model.numbers import bounded
 from cornhill.model.policies import Action
 from cornhill.model.refusals import Refusal, refusal
-from cornhill.model.reporting import order_report
+from cornhill.model.reporting import order_report, own_order
 from cornhill.model.reports import OrderReport
 from cornhill.model.requests import AmendRequest, OrderRequest
 from cornhill.model.terms import OrderType, SelfTrade, Side, Status, TimeInForce
@@ -93,7 +94,7 @@ def place_order(call: Call, body: NewOrder) -> Row:
         request = _order_request(call, body)
     except CornhillError as error:
         raise call.desk.unreadable(call.caller, as_refusal(error)) from None
-    return _receipt(call.desk.place(call.caller, request).order)
+    return _receipt(call.desk.submit_place(call.caller, request, ""))
 
 
 @routes.add("POST", "/v5/order/amend", Action.ORDERS_WRITE)
@@ -108,19 +109,17 @@ async def amend_order(call: Call, body: Amendment) -> Row:
         raise refusal(Code.WRONG_ORDER_TYPE, detail)
     quantity = None if body.qty is None else instrument.quantity(body.qty)
     try:
-        result = call.desk.amend(
-            call.caller, order.id, AmendRequest(price=body.price, quantity=quantity)
-        )
+        request = AmendRequest(price=body.price, quantity=quantity)
+        return _receipt(call.desk.submit_amend(call.caller, order.id, request))
     except Refusal as refused:
         raise await call.desk.explain(call.caller, order.id, refused) from None
-    return _receipt(result.order)
 
 
 @routes.add("POST", "/v5/order/cancel", Action.ORDERS_WRITE)
 async def cancel_order(call: Call, body: Cancellation) -> Row:
     _, order = await _target(call, body)
     try:
-        return _receipt(call.desk.cancel(call.caller, order.id).order)
+        return _receipt(call.desk.submit_cancel(call.caller, order.id))
     except Refusal as refused:
         raise await call.desk.explain(call.caller, order.id, refused) from None
 
@@ -146,7 +145,7 @@ def cancel_all(call: Call, body: Sweep) -> Row:
     except Refusal as refused:
         detail = f"{refused.problem.detail}; {len(cancelled)} of {len(wanted)} were cancelled"
         raise refusal(refused.problem.code, detail) from None
-    return {"list": list(map(_receipt, cancelled)), "success": "1"}
+    return {"list": [_ids(each.id, each.client_order_id) for each in cancelled], "success": "1"}
 
 
 @routes.add("POST", "/v5/position/trading-stop", Action.ORDERS_WRITE)
@@ -259,5 +258,11 @@ def _quantity_worth(call: Call, body: NewOrder, side: Side, instrument: Instrume
     return Decimal(market.lot.text(lots))
 
 
-def _receipt(order: OrderReport) -> Row:
-    return {"orderId": order.id, "orderLinkId": order.client_order_id or ""}
+def _receipt(events: list[Event]) -> Row:
+    """Bybit answers with the ids alone, so no report is made."""
+    order = own_order(events)
+    return _ids(str(order.id), order.terms.client_order_id)
+
+
+def _ids(order_id: str, link_id: str | None) -> Row:
+    return {"orderId": order_id, "orderLinkId": link_id or ""}
