@@ -37,6 +37,8 @@ _NUMBERS: Final = {
     )
     for mark, group in ((".", ","), (",", r"\."))
 }
+_PLAIN: Final = re.compile(r"-?[0-9]+(?:\.(?![0-9]{3}\Z)[0-9]+)?")
+"""Most numbers: those that have one meaning under any convention."""
 _DATE: Final = re.compile(r"(\w+)[-/. ]+(\w+)[-/., ]+(\d+)(?:[T ]00?:00(?::00)?Z?)?")
 _DATE_ORDERS: Final = {
     "year first": ("%Y %m %d", "%y %m %d", "%Y %b %d"),
@@ -100,7 +102,10 @@ class Row(NamedTuple):
 
     def number(self, column: str) -> Decimal:
         """The exact number. 5% is 0.05."""
-        number = self._read(column, _numbers, "a number", "1234 or 1.2340")
+        if _PLAIN.fullmatch(cell := self.text(column)):
+            number = Decimal(cell)
+        else:
+            number = self._read(column, _numbers, "a number", "1234 or 1.2340")
         return bounded(number, f"line {self.line}, column {column}: a number")
 
     def date(self, column: str) -> date:
