@@ -78,7 +78,7 @@ def _order_check(run):
 
     def microseconds(orders):
         began = time.perf_counter()
-        decisions = [decide(exchange.state, order, to_ns(START)) for order in orders]
+        decisions = [decide(exchange.state, order, 0, to_ns(START)) for order in orders]
         seconds = time.perf_counter() - began
         require(not any(isinstance(each, Rejected) for each in decisions), "an order was refused")
         return 1e6 * seconds / len(orders)
