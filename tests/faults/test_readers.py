@@ -90,3 +90,17 @@ def test_a_reader_ten_thousand_messages_behind_is_cut_off_and_memory_stays_bound
         left_behind.apply(message)
     assert closed.code == CUT_OFF
     assert cut_off_at - left_behind.seq >= 10_000
+
+
+def test_a_socket_that_has_closed_keeps_none_of_its_messages_in_memory(serve):
+    """Its objects wait for the collector, which seldom runs."""
+    server = serve()
+    ana = server.trader("ana")
+    unfunded = {"id": 0, "op": "place", "symbol": "BTC-USD", "side": "buy", "price": 1}
+    sizes = []
+    for _ in range(12):
+        with private_socket(ana) as desk:
+            desk.send([unfunded | {"quantity": 1}] * BURST)
+            desk.answers(BURST)
+        sizes.append(resident_bytes(server))
+    assert min(sizes[-3:]) - max(sizes[:3]) < 3 << 20

@@ -60,6 +60,8 @@ class Outbox:
         self._committer.when_durable(action)
 
     def _flush(self, frames: list[bytes]) -> None:
+        if frames is self._frames:  # or an idle or closed socket would keep a whole batch alive
+            self._batch, self._frames = None, []
         self.held -= len(frames)
         self._deliver(b"".join(frames), len(frames))
 
