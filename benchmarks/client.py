@@ -64,7 +64,7 @@ def _async(server, traders, flow, in_flight):
 
     async def place_all():
         async with buyer, seller:
-            await buyer.account()  # loads aiohttp
+            await buyer.account()  # a warm-up
             began, remaining = time.perf_counter(), iter(flow)
             await asyncio.gather(*(place(remaining) for _ in range(in_flight)))
             return time.perf_counter() - began
