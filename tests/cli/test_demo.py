@@ -18,15 +18,31 @@ SYMBOLS = ["BTC-USD", "ETH-USD", "SOL-USD"]
 needs_curl = pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
 
 
+@pytest.fixture(scope="module")
+def first(tmp_path_factory):
+    """A first start, stopped, with what it showed. Making its day of history is the slow part."""
+    market = Demo(tmp_path_factory.mktemp("first"), "--no-bots", "--seed", "7")
+    try:
+        market.books = books(market.start())
+        market.candles = [market.public.all(f"/v1/markets/{each}/candles") for each in SYMBOLS]
+        assert market.stop() == 0
+    finally:
+        market.kill()
+    return market
+
+
 @pytest.fixture
 def demo(tmp_path):
     """Makes demos, each in a folder of its own, and ends them after the test."""
     demos = []
 
-    def make(*options, command=CORNHILL):
+    def make(*options, command=CORNHILL, after=None):
+        """With `after`, on a copy of that demo's data."""
         folder = tmp_path / str(len(demos))
         folder.mkdir()
         demos.append(Demo(folder, *options, command=command))
+        if after is not None:
+            shutil.copytree(after.data, demos[-1].data)
         return demos[-1]
 
     yield make
@@ -80,8 +96,8 @@ def test_the_printed_order_trades_and_survives_a_kill(demo):
 
 
 @needs_curl
-def test_without_bots_nothing_moves_even_across_a_kill(demo):
-    market = demo("--no-bots").start()
+def test_without_bots_nothing_moves_even_across_a_kill(demo, first):
+    market = demo("--no-bots", after=first).start()
     assert market.paste_first_order()["order"]["status"] == "filled"
     market.trader.place("sell", "0.5", "9000", symbol="ETH-USD").ok()
     before = books(market), holdings(market)
@@ -95,8 +111,8 @@ def test_without_bots_nothing_moves_even_across_a_kill(demo):
     assert cornhill("verify", "--data", market.data).returncode == 0
 
 
-def test_the_bots_trade_with_an_order_at_the_best_price(demo):
-    market = demo().start()
+def test_the_bots_trade_with_an_order_at_the_best_price(demo, first):
+    market = demo(after=first).start()
     ask = market.public.get("/v1/markets/BTC-USD/ticker").ok()["ask"]
     placed_at = datetime.now(UTC)
     market.trader.place("buy", "2", Decimal(ask) + 60).ok()
@@ -106,22 +122,22 @@ def test_the_bots_trade_with_an_order_at_the_best_price(demo):
     assert placed_at < traded_at < datetime.now(UTC)
 
 
-def test_three_outside_venues_on_loopback_move_the_index_with_the_market(demo):
-    market = demo().start()
-    first = index_value(market)
+def test_three_outside_venues_on_loopback_move_the_index_with_the_market(demo, first):
+    market = demo(after=first).start()
+    opening = index_value(market)
     feeds = market.ops.all("/v1/admin/feeds")
     assert [feed["adapter"] for feed in feeds] == ["coinbase", "fix", "soup_tcp"]
     assert all("://127.0.0.1:" in feed["leg_a"] for feed in feeds)
     last = Decimal(market.public.get("/v1/markets/BTC-USD/ticker").ok()["last"])
-    assert abs(first / last - 1) < Decimal("0.01")
-    eventually(lambda: index_value(market) != first)
+    assert abs(opening / last - 1) < Decimal("0.01")
+    eventually(lambda: index_value(market) != opening)
     assert market.stop() == 0
     assert "Traceback" not in market.log.read_text()
 
 
-def test_the_key_stays_the_same_until_it_is_revoked(demo):
-    market = demo("--no-bots").start()
-    id, secret = market.printed["API key"], market.printed["API secret"]
+def test_the_key_stays_the_same_until_it_is_revoked(demo, first):
+    market = demo("--no-bots", after=first).start()
+    id, secret = first.printed["API key"], first.printed["API secret"]
     market.trader.post("/v1/keys", {}).ok()
     market.kill()
     market.start()
@@ -139,17 +155,15 @@ def test_the_key_stays_the_same_until_it_is_revoked(demo):
     assert market.start().printed["API key"] != id
 
 
-def test_a_new_directory_has_a_day_of_candles(demo):
-    market = demo("--no-bots").start()
-    for symbol in SYMBOLS:
-        candles = market.public.all(f"/v1/markets/{symbol}/candles")
+def test_a_new_directory_has_a_day_of_candles(first):
+    for candles in first.candles:
         assert 1440 <= len(candles) <= 1445
         assert sum(candle["trades"] > 0 for candle in candles) > 1400
         assert len({candle["close"] for candle in candles}) > 700
 
 
-def test_the_perpetual_has_a_past_a_book_and_a_fund_and_a_future_beside_it(demo):
-    market = demo("--no-bots").start()
+def test_the_perpetual_has_a_past_a_book_and_a_fund_and_a_future_beside_it(demo, first):
+    market = demo("--no-bots", after=first).start()
     assert len(market.public.all("/v1/markets/BTC-PERP/funding")) >= 23
     for price in "last", "mark":
         candles = market.public.all(f"/v1/markets/BTC-PERP/candles?price={price}")
@@ -164,8 +178,8 @@ def test_the_perpetual_has_a_past_a_book_and_a_fund_and_a_future_beside_it(demo)
     assert [each["quantity"] for each in market.trader.all("/v1/positions")] == ["0.1", "0.1"]
 
 
-def test_the_clients_settings_are_private_and_name_the_printed_port_and_key(demo):
-    market = demo("--no-bots").start()
+def test_the_clients_settings_are_private_and_name_the_printed_port_and_key(demo, first):
+    market = demo("--no-bots", after=first).start()
     files = [Path(market.printed[name]) for name in ("QuickFIX", "ccxt", "freqtrade")]
     host, port = market.printed["FIX"].split(":")
     for file in files:
@@ -175,10 +189,9 @@ def test_the_clients_settings_are_private_and_name_the_printed_port_and_key(demo
     socket.create_connection((host, int(port))).close()
 
 
-def test_the_seed_decides_the_market(demo):
-    first, again, other = [demo("--no-bots", "--seed", seed).start() for seed in "778"]
-    assert books(first) == books(again)
-    assert books(first) != books(other)
+def test_the_seed_decides_the_market(demo, first):
+    again, other = [books(demo("--no-bots", "--seed", seed).start()) for seed in "78"]
+    assert again == first.books != other
 
 
 def test_a_first_start_that_was_killed_is_finished_by_the_next(demo):
@@ -212,12 +225,12 @@ def test_sigterm_during_the_first_start_is_no_failure(demo):
     assert cornhill("verify", "--data", market.data).returncode == 0
 
 
-def test_a_bot_that_raises_stops_the_demo_and_says_why(demo):
+def test_a_bot_that_raises_stops_the_demo_and_says_why(demo, first):
     broken = with_bug(
         "from cornhill.simulation import bots, demo\n"
         "act = bots.Taker.act\n"
         "bots.Taker.act = lambda s: 1 / 0 if s.mean_pause == demo.LIVE.taker_pause else act(s)"
     )
-    market = demo(command=broken).start()
+    market = demo(command=broken, after=first).start()
     assert market.process.wait() == 1
     assert "a bot raised ZeroDivisionError" in market.log.read_text().splitlines()[-1]
