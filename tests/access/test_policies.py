@@ -8,7 +8,7 @@ import jwt
 import pytest
 
 from cornhill.access.keyring import Keyring
-from cornhill.gateway.websocket.operations import Operation
+from cornhill.gateway.websocket.operation_types import Operation
 from cornhill.journal.reader import journal_id
 from cornhill.model.policies import Action
 from cornhill.model.records import Role

@@ -9,6 +9,7 @@ import pytest
 from cornhill.core.engine import Engine
 from cornhill.gateway.messages import encode
 from cornhill.marketdata.feed import MarketData
+from cornhill.marketdata.listeners import Listeners
 from cornhill.model.events import Trade
 from cornhill.model.orders import Amend, Cancel, Place
 from cornhill.model.terms import Side
@@ -32,7 +33,8 @@ class Books:
         events = self.engine.apply(command, time_ns)
         messages = []
         for feed in self.derived.feeds.values():
-            feed.listener = messages.append
+            feed.listeners = Listeners()
+            feed.listeners.add(messages.append)
         self.derived.apply(events)
         self.positions |= {each.symbol: each.seq for each in self.derived.take_positions()}
 

@@ -37,7 +37,7 @@ class Twin:
         self.data = MarketData(state.markets, queries.all_working_orders(state), {})
         self.messages = []
         for feed in self.data.feeds.values():
-            feed.listener = self.messages.append
+            feed.listeners.add(self.messages.append)
         self.order = None
         self.has_held_an_auction = False
         fields = {name: getattr(terms, name) for name in Place.FIELDS}

@@ -61,6 +61,11 @@ def test_fields_names_every_argument_and_attribute_in_order(kind, examples):
     }
     message = kind(*distinct.values())
     assert {name: getattr(message, name) for name in kind.FIELDS} == distinct
+    if kind in get_args(Command):
+        entry = Entry(1, 2, message, [])
+    else:
+        entry = Entry(1, 2, Tick(), [message])
+    assert stored_and_read([entry]) == [entry]
 
 
 def test_a_revised_order_differs_only_in_its_time_and_sequence(examples):

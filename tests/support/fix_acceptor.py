@@ -1,7 +1,7 @@
 """An acceptor on a fake clock, which echoes its application messages, and a peer to talk to it."""
 
-from cornhill.wire.fix.codec import field
 from cornhill.wire.fix.dictionary import layouts
+from cornhill.wire.fix.fields import field
 from cornhill.wire.fix.link import Link
 from cornhill.wire.fix.session import Session
 from cornhill.wire.fix.store import MemoryStore

@@ -48,7 +48,7 @@ def test_trading_goes_on_while_the_store_is_killed_or_broken_and_history_catches
 
 
 def test_snapshots_follow_the_journals_growth_even_after_one_is_stopped(tmp_path, monkeypatch):
-    monkeypatch.setattr(snapshotter, "MIN_TAIL_BYTES", 30_000)
+    monkeypatch.setattr(snapshotter, "START_UP_BYTES", 30_000)
     monkeypatch.setattr(snapshotter, "CHECK_SECONDS", 0.02)
     monkeypatch.setattr(snapshotter, "RETRY_SECONDS", 0.02)
     with RiggedServer(tmp_path) as server:

@@ -11,7 +11,6 @@ from cornhill.journal.reader import read_frames
 from cornhill.model.codec import decode_batch
 from cornhill.model.commands import Tick
 from cornhill.model.refusals import Refusal
-from cornhill.venue import committer
 from cornhill.venue.sequencer import QUEUE_SIZE
 from cornhill.venue.venue import Venue
 from cornhill.venue.verification import verify
@@ -49,13 +48,13 @@ def test_the_size_of_batches_changes_no_event_and_no_record(tmp_path):
     assert together == singly
 
 
-def test_a_frame_that_cannot_be_built_stops_the_venue(tmp_path, monkeypatch):
-    def run_out_of_memory(entries, closing):
+def test_a_frame_that_cannot_be_built_stops_the_venue(tmp_path):
+    def run_out_of_memory():
         raise MemoryError
 
     async def tick():
         async with Venue.open(OPENING.command, tmp_path) as venue:
-            monkeypatch.setattr(committer, "encode_batch", run_out_of_memory)
+            venue.committer._closing = run_out_of_memory
             venue.submit(Tick())
             await venue.durable()
 

@@ -5,10 +5,11 @@ import tracemalloc
 
 import pytest
 
-from cornhill.wire.fix.codec import Garbled, Oversized, Reader, encode, field
+from cornhill.wire.fix.codec import Garbled, Oversized, Reader, encode
 from cornhill.wire.fix.dictionary import layouts
+from cornhill.wire.fix.fields import Fields, field
 from cornhill.wire.fix.validation import find_fault
-from cornhill.wire.fix.values import read_loose_time, read_time, write_time
+from cornhill.wire.fix.values import read_loose_time, read_time
 from tests.support.fix_text import NOON, SECOND, frame, mutated
 from tests.support.samples import sized
 
@@ -39,7 +40,7 @@ def read(data, chunk_bytes=1 << 20):
 
 
 def test_what_is_encoded_counts_bytes_and_reads_back_as_utf_8():
-    data = encode("35=5\x0158=Zürich 株\x01")
+    data = encode("35=5\x0158=Zürich 株\x01".encode())
     assert data == frame("35=5|58=Zürich 株|")
     assert read(data)[0].get(58) == "Zürich 株"
 
@@ -137,7 +138,9 @@ def test_each_entry_of_a_group_needs_its_own_required_tags():
 
 
 def test_times_are_exact():
-    assert write_time(NOON + 1_007_999_999) == "20270104-12:00:01.007"
+    fields = Fields()
+    fields.time(60, NOON + 1_007_999_999)
+    assert fields.as_text() == "60=20270104-12:00:01.007\x01"
     assert read_time("20270104-12:00:01.000000007") == NOON + SECOND + 7
     assert read_time("20270104-11:59:60") == NOON
     assert [read_time(f"20270104-12:00:00{end}") for end in [".", "Z", ".0123456789"]] == [None] * 3

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Final, final
 
 from cornhill.access.policies import Policies, Rights
 from cornhill.access.questions import Principal
@@ -15,12 +16,13 @@ from cornhill.model.definition import Limit, Scope
 from cornhill.model.records import ApiKey, Role, SignIn, account_id
 from cornhill.model.refusals import refusal
 
-CACHED_CALLERS = 65_536
+CACHED_CALLERS: Final = 65_536
 
 _LABEL = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
-@dataclass(slots=True)
+@final
+@dataclass
 class Caller:
     trader: str
     label: str
@@ -36,6 +38,7 @@ class Caller:
     cancels: Guard
 
 
+@final
 class Callers:
     def __init__(
         self,

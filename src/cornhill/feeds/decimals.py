@@ -9,7 +9,8 @@ from typing import Final
 
 from mypy_extensions import mypyc_attr
 
-from cornhill.feeds.events import DECIMALS, ONE
+from cornhill.feeds.events import DECIMALS
+from cornhill.model.errors import CornhillError
 from cornhill.model.numbers import MAX_DIGITS, Unit
 
 _UNIT: Final = Unit(Decimal(f"1e-{DECIMALS}"))
@@ -46,9 +47,10 @@ def to_decimal(number: int) -> Decimal:
 def _from_rare_text(text: str) -> int:
     if _NUMBER.fullmatch(text) is None:
         raise Unreadable("a number is not a decimal")
-    number = _UNIT.count(Decimal(text))
+    try:
+        number = _UNIT.count(Decimal(text))
+    except CornhillError as error:
+        raise Unreadable(str(error)) from None
     if number is None:
         raise Unreadable(f"a number has more than {DECIMALS} decimals")
-    if abs(number) >= ONE * 10**MAX_DIGITS:
-        raise Unreadable(f"a number has more than {MAX_DIGITS} digits")
     return number

@@ -14,6 +14,7 @@ from aiohttp import StreamReader, hdrs, web
 
 from cornhill.access.oidc import OutsideIssuers
 from cornhill.gateway.cors import Origins
+from cornhill.gateway.crowding import turn_away_if_crowded
 from cornhill.gateway.messages import encode
 from cornhill.gateway.rest.requests import AUTHORIZATION
 from cornhill.gateway.server import Gateway
@@ -41,7 +42,7 @@ class Listener:
         self._origins = origins or Origins()
         self._issuers = issuers
         self._arriving: set[StreamReader] = set()  # bodies that did not come with their headers
-        self._server = web.Server(
+        self._server = _Server(
             self._handle,
             request_factory=self._origins.request_factory(),
             access_log=None,
@@ -120,6 +121,12 @@ class Listener:
         name = _name(host)
         label = name if _is_address(name) else name.partition(".")[0]
         return self._gateways.get(name) or self._gateways.get(label)
+
+
+class _Server(web.Server):
+    def connection_made(self, handler: web.RequestHandler, transport: asyncio.Transport) -> None:
+        super().connection_made(handler, transport)
+        turn_away_if_crowded(transport)
 
 
 async def _bind(site: web.TCPSite, host: str, port: int) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, Final, TypeVar
 
 import msgspec
 
@@ -10,12 +10,14 @@ from cornhill.model.codes import Code
 from cornhill.model.numbers import plain
 from cornhill.model.refusals import refusal
 
-MAX_MESSAGE_BYTES = 1 << 20
+MAX_MESSAGE_BYTES: Final = 1 << 20
 
 Decoded = TypeVar("Decoded")
 Document = bytes | str | msgspec.Raw
 
-encode = msgspec.json.Encoder(decimal_format=plain).encode
+_encoder = msgspec.json.Encoder(decimal_format=plain)
+encode: Final = _encoder.encode
+encode_into: Final = _encoder.encode_into
 
 
 def reader(cls: type[Decoded]) -> Callable[[Document], Decoded]:

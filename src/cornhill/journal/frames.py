@@ -70,27 +70,29 @@ class WholeFrame(NamedTuple):
         return _HEADER_SIZE + len(self.payload) + DIGEST_SIZE
 
     def follows(self, journal_id: bytes, previous: Position) -> bool:
-        digest = _digest(journal_id, previous, self._body())
+        digest = _digest(journal_id, previous, self._header(), self.payload)
         return self.first == previous.sequence + 1 and self.digest == digest
 
     def at(self, end: Position, where: str) -> Frame:
         return Frame(self.first, self.last, self.rules, self.payload, end, where, self)
 
     def encode(self) -> bytes:
-        body, crc = self._body() + self.digest, 0
-        for piece in _pieces(body):
+        fields = self._header()
+        crc = crc32(fields)
+        for piece in _pieces(self.payload):
             crc = crc32(piece, crc)
-        return _PREFIX.pack(MAGIC, crc) + body
+        prefix = _PREFIX.pack(MAGIC, crc32(self.digest, crc))
+        return b"".join([prefix, fields, self.payload, self.digest])
 
-    def _body(self) -> bytes:
-        return _FIELDS.pack(len(self.payload), *self[:4]) + self.payload
+    def _header(self) -> bytes:
+        return _FIELDS.pack(len(self.payload), *self[:4])
 
 
 def seal(journal_id: bytes, previous: Position, count: int, payload: bytes) -> WholeFrame:
     """The frame of `count` commands that follows `previous`."""
     fields = previous.sequence + 1, count, FORMAT, RULES
-    body = _FIELDS.pack(len(payload), *fields) + payload
-    return WholeFrame(*fields, payload, _digest(journal_id, previous, body))
+    digest = _digest(journal_id, previous, _FIELDS.pack(len(payload), *fields), payload)
+    return WholeFrame(*fields, payload, digest)
 
 
 def read_frame(file: File, offset: int, file_size: int) -> WholeFrame | None:
@@ -107,15 +109,16 @@ def read_frame(file: File, offset: int, file_size: int) -> WholeFrame | None:
     return WholeFrame(first, count, format_, rules, rest[:length], rest[length:])
 
 
-def _digest(journal_id: bytes, previous: Position, body: bytes) -> bytes:
-    digest = sha256(journal_id + previous.digest)
-    for piece in _pieces(body):
+def _digest(journal_id: bytes, previous: Position, fields: bytes, payload: bytes) -> bytes:
+    digest = sha256(journal_id + previous.digest + fields)
+    for piece in _pieces(payload):
         digest.update(piece)
     return digest.digest()
 
 
-def _pieces(data: bytes) -> list[bytes]:
-    return [data[start : start + _PIECE_SIZE] for start in range(0, len(data), _PIECE_SIZE)]
+def _pieces(data: bytes) -> list[memoryview]:
+    view = memoryview(data)
+    return [view[start : start + _PIECE_SIZE] for start in range(0, len(data), _PIECE_SIZE)]
 
 
 class JournalError(CornhillError):

@@ -5,15 +5,17 @@ and a book rebuilt from the messages is never crossed outside pre-open. Only an 
 are ever read, so no message can reveal hidden size.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import final
 
 from cornhill.marketdata.depth import Depth
+from cornhill.marketdata.listeners import Listeners
 from cornhill.model.checksum import checksum
 from cornhill.model.entries import Event
 from cornhill.model.events import Order, Trade
 from cornhill.model.listing import Listing
 from cornhill.model.market import Market
+from cornhill.model.message import Message
 from cornhill.model.records import FeedPosition, MarketState
 from cornhill.model.reports import BookReport
 from cornhill.model.streams import BookMessage, PhaseMessage, TradeMessage
@@ -29,8 +31,7 @@ class Feed:
         self.bids = Depth(market, is_bids=True)
         self.asks = Depth(market, is_bids=False)
         self.phase: PhaseMessage | None = None  # the last one sent
-        # Messages are only built while someone listens.
-        self.listener: Callable[[object], None] | None = None
+        self.listeners = Listeners()  # messages are only built while there are some
 
     def book(self, depth: int | None = None) -> BookReport:
         bids, asks = self.bids.best(depth), self.asks.best(depth)
@@ -45,11 +46,11 @@ class Feed:
 
     def trade(self, trade: Trade) -> None:
         self.seq += 1
-        if self.listener is not None:
+        if self.listeners:
             price = self.market.pip.text(trade.price_pips)
             quantity = self.market.lot.text(trade.quantity_lots)
             time = to_text(trade.time_ns)
-            self.listener(
+            self.listeners.tell(
                 TradeMessage(
                     str(trade.id), trade.symbol, price, quantity, trade.taker_side, time, self.seq
                 )
@@ -59,17 +60,16 @@ class Feed:
         message = PhaseMessage(self.market.symbol, phase, indicative_price)
         if message != self.phase:
             self.phase = message
-            if self.listener is not None:
-                self.listener(message)
+            self.listeners.tell(message)
 
     def end_command(self) -> None:
         bids, asks = self.bids.take_changes(), self.asks.take_changes()
         if not bids and not asks:
             return
         self.seq += 1
-        if self.listener is not None:
+        if self.listeners:
             levels = self.bids.levels(bids), self.asks.levels(asks)
-            self.listener(
+            self.listeners.tell(
                 BookMessage(self.market.symbol, self.seq, levels[0], levels[1], self.checksum())
             )
 
@@ -101,6 +101,8 @@ class MarketData:
                     touched.append(feed)
             elif isinstance(event, Trade):
                 self.feeds[event.symbol].trade(event)
+            elif isinstance(event, Message):
+                continue
             elif isinstance(event, Listing) and event.symbol not in self.feeds:
                 self.feeds[event.symbol] = Feed(self.markets[event.symbol], 0)
             elif isinstance(event, MarketState):

@@ -27,13 +27,14 @@ from cornhill.model.events import (
     Unchanged,
 )
 from cornhill.model.listing import Listing
-from cornhill.model.message import Message
+from cornhill.model.message import Message, write_message
 from cornhill.model.orders import Amend, Cancel, Place
+from cornhill.model.rows import Row
 
 
 @final
 class _Layout:
-    """How one class is stored: a `Message` as an array of its fields, a struct as an object."""
+    """One class's kind, its key if it is a record, and how it is read."""
 
     def __init__(self, cls: Any, kind: str, key: Callable[[Any], str] | None = None) -> None:
         self.cls = cls
@@ -41,12 +42,6 @@ class _Layout:
         self.key = key
         self.is_native = issubclass(cls, Message)
         fields: dict[str, Any] = cls.FIELDS if self.is_native else {}
-        self.values = _as_tuple(list(fields))
-        self.nested: list[tuple[int, _Layout]] = [
-            (index, _Layout(field, ""))
-            for index, field in enumerate(fields.values())
-            if isinstance(field, type) and issubclass(field, Message)
-        ]
         # msgspec reads the array as a tuple, and `readers` finish the few fields that it cannot.
         self.stored: Any = cls
         self.readers: list[tuple[int, Callable[[Any], Any]]] = []
@@ -55,17 +50,6 @@ class _Layout:
             self.stored = GenericAlias(tuple, tuple([stored | None for stored, _ in parts]))
             self.readers = [(i, read) for i, (_, read) in enumerate(parts) if read is not None]
         self.decode: Callable[[Any], Any] = msgspec.json.Decoder(self.stored).decode
-
-    def write(self, message: object) -> object:
-        if not self.is_native:
-            return message
-        if not self.nested:
-            return self.values(message)
-        values = list(self.values(message))
-        for index, layout in self.nested:
-            if values[index] is not None:
-                values[index] = layout.write(values[index])
-        return values
 
     def read(self, body: msgspec.Raw) -> Any:
         decoded = self.decode(body)
@@ -77,12 +61,6 @@ class _Layout:
             if values[index]:
                 values[index] = read(values[index])
         return self.cls(*values)
-
-
-def _as_tuple(names: list[str]) -> Callable[[Any], tuple[Any, ...]]:
-    if len(names) > 1:
-        return attrgetter(*names)
-    return lambda message: tuple([getattr(message, name) for name in names])
 
 
 def _reading(field: Any) -> tuple[Any, Callable[[Any], Any] | None]:
@@ -222,27 +200,44 @@ _BY_CLASS: Final = {layout.cls: layout for layout in _LAYOUTS}
 _BY_KIND: Final = {layout.kind: layout for layout in _LAYOUTS}
 
 
-_encode: Final = msgspec.json.Encoder().encode
 _decode_batch: Final = msgspec.json.Decoder(Batch).decode
 
 
 def encode_entry(sequence: int, time_ns: int, command: object, events: list[Event]) -> bytes:
-    layout = _BY_CLASS[type(command)]
-    changes = [_change(event) for event in events]
-    return _encode((sequence, time_ns, layout.kind, layout.write(command), changes))
+    row = Row()
+    row.open()
+    row.integer(sequence)
+    row.integer(time_ns)
+    row.text(_BY_CLASS[type(command)].kind)
+    write_message(row, command)
+    _write_changes(row, cast(list[object], events))
+    row.close()
+    return row.done()
 
 
 def encode_batch(entries: list[bytes], closing: Iterable[object]) -> bytes:
     """A frame's payload, one entry a line so that a segment can be read with `grep`."""
-    records = _encode([_change(record) for record in closing])
-    return b"".join([b"[[\n", b",\n".join(entries), b"\n],", records, b"]\n"])
+    records = Row()
+    _write_changes(records, list(closing))
+    return b"".join([b"[[\n", b",\n".join(entries), b"\n],", records.done(), b"]\n"])
 
 
-def _change(event: object) -> object:
-    if isinstance(event, Deleted):
-        return (event.kind, event.key)
-    layout = _BY_CLASS[type(event)]
-    return (layout.kind, None if layout.key is None else layout.key(event), layout.write(event))
+def _write_changes(row: Row, events: list[object]) -> None:
+    row.open()
+    for event in events:
+        row.open()
+        if isinstance(event, Deleted):
+            event.write(row)
+        else:
+            layout = _BY_CLASS[type(event)]
+            row.text(layout.kind)
+            if layout.key is None:
+                row.value(None)
+            else:
+                row.text(layout.key(event))
+            write_message(row, event)
+        row.close()
+    row.close()
 
 
 def deletion(record: object) -> Deleted:

@@ -12,7 +12,7 @@ from cornhill.model.definition import Asset
 from cornhill.model.errors import CornhillError
 from cornhill.model.events import unknown_order
 from cornhill.model.market import Market, smallest_unit
-from cornhill.model.numbers import Unit, bounded, plain
+from cornhill.model.numbers import Unit, plain
 from cornhill.model.orders import Amend, Place
 from cornhill.model.refusals import refusal
 from cornhill.model.requests import AmendRequest, OrderRequest, ShapeRequest
@@ -134,7 +134,7 @@ class _Grid:
 
 def _count(unit: Unit, number: Decimal, name: str) -> int | None:
     try:
-        return unit.count(bounded(number, name))
+        return unit.count(number, name)
     except CornhillError as error:
         raise refusal(Code.MALFORMED, str(error)) from None
 

@@ -9,8 +9,9 @@ from typing import Any, ClassVar, Final, final
 from mypy_extensions import mypyc_attr
 
 from cornhill.model.codes import Code
-from cornhill.model.message import Message
+from cornhill.model.message import Message, write_message
 from cornhill.model.orders import Place
+from cornhill.model.rows import Row
 from cornhill.model.terms import PostingKind, Reason, Side, Status
 
 FEES: Final = "fees"
@@ -90,6 +91,26 @@ class Order(Message):
         self.book_pips = book_pips  # where it rests, which for a peg is not its limit; or 0
         self.shown_lots = shown_lots  # what the public sees of it
         self.expire_ns = expire_ns  # or 0
+
+    def write(self, row: Row) -> None:
+        row.integer(self.id)
+        write_message(row, self.terms)
+        row.integer(self.price_pips)
+        row.integer(self.quantity_lots)
+        row.integer(self.created_ns)
+        row.integer(self.updated_ns)
+        row.integer(self.sequence)
+        row.text(self.status)
+        row.value(self.reason)
+        row.integer(self.filled_lots)
+        row.integer(self.filled_value)
+        row.integer(self.fees)
+        row.integer(self.rank)
+        row.integer(self.lot_hold)
+        row.integer(self.lot_credit)
+        row.integer(self.book_pips)
+        row.integer(self.shown_lots)
+        row.integer(self.expire_ns)
 
     @property
     def is_dry_run(self) -> bool:
@@ -179,6 +200,21 @@ class Trade(Message):
         self.maker_order_id = maker_order_id
         self.maker_fee = maker_fee
 
+    def write(self, row: Row) -> None:
+        row.integer(self.id)
+        row.text(self.symbol)
+        row.integer(self.time_ns)
+        row.integer(self.price_pips)
+        row.integer(self.quantity_lots)
+        row.integer(self.value)
+        row.text(self.taker_side)
+        row.text(self.taker_account)
+        row.integer(self.taker_order_id)
+        row.integer(self.taker_fee)
+        row.text(self.maker_account)
+        row.integer(self.maker_order_id)
+        row.integer(self.maker_fee)
+
 
 @final
 @mypyc_attr(acyclic=True)
@@ -196,6 +232,12 @@ class Balance(Message):
         self.asset = asset
         self.total = total
         self.credit = credit
+
+    def write(self, row: Row) -> None:
+        row.text(self.account)
+        row.text(self.asset)
+        row.integer(self.total)
+        row.integer(self.credit)
 
 
 @final
@@ -220,6 +262,13 @@ class Position(Message):
         self.lots = lots
         self.cost = cost
         self.realized = realized
+
+    def write(self, row: Row) -> None:
+        row.text(self.account)
+        row.text(self.symbol)
+        row.integer(self.lots)
+        row.integer(self.cost)
+        row.integer(self.realized)
 
 
 @final
@@ -255,6 +304,15 @@ class Payment(Message):
         self.symbol = symbol  # or empty, for a whole wallet's deficit
         self.lots = lots  # what is left of the position that gained or lost it, if one did
 
+    def write(self, row: Row) -> None:
+        row.text(self.payer)
+        row.text(self.payee)
+        row.text(self.asset)
+        row.integer(self.amount)
+        row.text(self.kind)
+        row.text(self.symbol)
+        row.integer(self.lots)
+
 
 @final
 @mypyc_attr(acyclic=True)
@@ -278,6 +336,13 @@ class Spent(Message):
         self.amount = amount
         self.customer = customer  # when it was spent, so that moving a trader refunds nothing
 
+    def write(self, row: Row) -> None:
+        row.text(self.account)
+        row.text(self.connection)
+        row.text(self.currency)
+        row.integer(self.amount)
+        row.text(self.customer)
+
 
 @final
 @mypyc_attr(acyclic=True)
@@ -290,6 +355,11 @@ class Rejected(Message):
         self.code = code
         self.detail = detail
         self.order = order
+
+    def write(self, row: Row) -> None:
+        row.text(self.code)
+        row.text(self.detail)
+        write_message(row, self.order)
 
 
 def unknown_symbol(symbol: str) -> Rejected:
@@ -314,6 +384,9 @@ class Unchanged(Message):
     def __init__(self, order: Order) -> None:
         self.order = order
 
+    def write(self, row: Row) -> None:
+        write_message(row, self.order)
+
 
 @final
 @mypyc_attr(acyclic=True)
@@ -325,3 +398,7 @@ class Deleted(Message):
     def __init__(self, kind: str, key: str) -> None:
         self.kind = kind
         self.key = key
+
+    def write(self, row: Row) -> None:
+        row.text(self.kind)
+        row.text(self.key)

@@ -14,7 +14,7 @@ from mypy_extensions import mypyc_attr
 from cornhill.model.definition import MAX_DECIMALS, Asset
 from cornhill.model.errors import CornhillError
 from cornhill.model.listing import Listing, OrderKind
-from cornhill.model.numbers import Rate, Unit, bounded, plain, product
+from cornhill.model.numbers import Rate, Unit, plain, product
 from cornhill.model.terms import BookKind, LotPolicy, Side, TimeInForce
 
 PIPS_PER_TICK: Final = 2
@@ -140,7 +140,7 @@ def whole_units(listing: Listing, amount: Fraction, decimals: int, what: str, of
 
 
 def _count(unit: Unit, number: Decimal | str | int, name: str) -> int:
-    count = unit.count(bounded(Decimal(number), name))
+    count = unit.count(Decimal(number), name)
     if count is None:
         raise CornhillError(f"{name} {number} is not a multiple of {unit.text(1)}")
     return count

@@ -8,14 +8,20 @@ from typing import Any, ClassVar
 
 from mypy_extensions import mypyc_attr
 
+from cornhill.model.rows import Row
+
 
 @mypyc_attr(acyclic=True)
 class Message:
     FIELDS: ClassVar[dict[str, Any]] = {}
     """Name and type of each argument of `__init__`, in order.
 
-    Equality, `repr` and the stored form all derive from it. Changing it changes the format.
+    Equality, `repr` and reading all derive from it. Changing it changes the format.
     """
+
+    def write(self, row: Row) -> None:
+        """Each of `FIELDS` in turn. Looking them up by name would cost more than the matching."""
+        raise NotImplementedError
 
     def __eq__(self, other: object) -> bool:
         return type(self) is type(other) and all(
@@ -25,3 +31,13 @@ class Message:
     def __repr__(self) -> str:
         fields = ", ".join([f"{name}={getattr(self, name)!r}" for name in self.FIELDS])
         return f"{type(self).__name__}({fields})"
+
+
+def write_message(row: Row, message: object) -> None:
+    """A `Message` is stored as an array of its fields, and a struct as an object."""
+    if isinstance(message, Message):
+        row.open()
+        message.write(row)
+        row.close()
+    else:
+        row.value(message)

@@ -7,12 +7,17 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Final, final
 
+from librt.strings import BytesWriter
 from mypy_extensions import i64, mypyc_attr
 
 from cornhill.model.errors import CornhillError
+from cornhill.model.writing import write_digits
 
 MAX_DIGITS: Final = 30
 """The most digits a number may have on either side of its point."""
+WORD_DIGITS: Final = 18
+"""So many always fit a machine word."""
+_KEPT_TEXTS: Final = 256
 
 
 def bounded(number: Decimal, name: str) -> Decimal:
@@ -65,12 +70,17 @@ class Unit:
         self.decimals = decimals
         self.scale: int = 10**decimals
         self.scaled_size = int(exact * self.scale)
+        self._texts: dict[int, str] = {}  # the same prices and quantities come again and again
 
-    def count(self, number: Decimal) -> int | None:
-        """How many of this unit make the bounded `number`; None unless that is a whole count."""
-        numerator, denominator = number.as_integer_ratio()
-        dividend = numerator * self.scale
-        divisor = denominator * self.scaled_size
+    def count(self, number: Decimal, name: str = "a number") -> int | None:
+        """How many of this unit make `number`; None unless that is a whole count.
+
+        Raises `CornhillError` unless it is `bounded`.
+        """
+        numerator, denominator = _short_ratio(str(number))
+        if not denominator:
+            numerator, denominator = bounded(number, name).as_integer_ratio()
+        dividend, divisor = numerator * self.scale, denominator * self.scaled_size
         return None if dividend % divisor else dividend // divisor
 
     def whole(self, number: Decimal) -> int:
@@ -78,18 +88,47 @@ class Unit:
         return Fraction(number) * self.scale // self.scaled_size
 
     def text(self, count: int) -> str:
-        """Write `count` units as a plain decimal with no trailing zeros."""
+        """`count` units as a plain decimal with no trailing zeros."""
+        text = self._texts.get(count)
+        if text is None:
+            if len(self._texts) >= _KEPT_TEXTS:
+                self._texts.clear()
+            out = BytesWriter()
+            self.write(out, count)
+            text = self._texts[count] = out.getvalue().decode()
+        return text
+
+    def write(self, out: BytesWriter, count: int) -> None:
         if count < 0:
-            return "-" + self.text(-count)
-        scaled = product(count, self.scaled_size)
-        whole, part, decimals = scaled // self.scale, scaled % self.scale, self.decimals
-        if part == 0:
-            return str(whole)
-        while part % 10 == 0:
-            part //= 10
-            decimals -= 1
-        digits = str(part)
-        return f"{whole}.{'0' * (decimals - len(digits))}{digits}"
+            out.append(ord("-"))
+            count = -count
+        scaled = count if self.scaled_size == 1 else product(count, self.scaled_size)
+        write_digits(out, scaled // self.scale, 1)
+        part = scaled % self.scale
+        if part:
+            out.append(ord("."))
+            write_digits(out, part, self.decimals)
+            end: i64 = len(out)
+            while out[end - 1] == ord("0"):
+                end -= 1
+            out.truncate(end)
+
+
+def _short_ratio(text: str) -> tuple[int, int]:
+    """What `as_integer_ratio` is slow to find, or zeros unless the text is short and plain."""
+    if len(text) > WORD_DIGITS:
+        return 0, 0
+    numerator: i64 = 0
+    denominator: i64 = 0
+    for at in range(i64(len(text))):
+        code: i64 = ord(text[at])
+        if ord("0") <= code <= ord("9"):
+            numerator, denominator = numerator * 10 + code - ord("0"), denominator * 10
+        elif code == ord("."):
+            denominator = 1
+        else:
+            return 0, 0
+    return numerator, denominator or 1
 
 
 @final

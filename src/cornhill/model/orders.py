@@ -8,6 +8,7 @@ from typing import Any, ClassVar, final
 from mypy_extensions import mypyc_attr
 
 from cornhill.model.message import Message
+from cornhill.model.rows import Row
 from cornhill.model.shape import Shape
 from cornhill.model.terms import OrderType, Side, TimeInForce
 
@@ -59,6 +60,20 @@ class Place(Message):
         self.post_only = post_only
         self.shape = shape
         self.session = session  # if set, the order is cancelled when that session ends
+
+    def write(self, row: Row) -> None:
+        row.text(self.account)
+        row.text(self.connection)
+        row.text(self.symbol)
+        row.text(self.side)
+        row.integer(self.price_pips)
+        row.integer(self.quantity_lots)
+        row.text(self.time_in_force)
+        row.text(self.client_order_id)
+        row.text(self.type)
+        row.value(self.post_only)
+        row.value(self.shape)
+        row.text(self.session)
 
     @property
     def is_immediate(self) -> bool:
@@ -116,6 +131,14 @@ class Amend(Message):
         self.quantity_lots = quantity_lots
         self.shape = shape
 
+    def write(self, row: Row) -> None:
+        row.text(self.account)
+        row.text(self.connection)
+        row.integer(self.order_id)
+        row.value(self.price_pips)
+        row.value(self.quantity_lots)
+        row.value(self.shape)
+
 
 @final
 @mypyc_attr(acyclic=True, free_list_len=1)
@@ -126,3 +149,8 @@ class Cancel(Message):
         self.account = account
         self.connection = connection
         self.order_id = order_id
+
+    def write(self, row: Row) -> None:
+        row.text(self.account)
+        row.text(self.connection)
+        row.integer(self.order_id)

@@ -4,15 +4,15 @@ from cornhill.model.entries import Event
 from cornhill.model.events import Order, Rejected, Trade, Unchanged
 from cornhill.model.market import Market
 from cornhill.model.refusals import Refusal, problem_report
-from cornhill.model.reports import FillReport, Liquidity, OrderReport, Result, TradeReport
+from cornhill.model.reports import FillReport, OrderReport, Result, TradeReport
 from cornhill.model.shape import Shape
-from cornhill.model.terms import opposite
+from cornhill.model.terms import Liquidity, opposite
 from cornhill.model.times import to_text
 
 
 def outcome(events: list[Event], markets: dict[str, Market]) -> Result:
-    """What a place, amend or cancel did to its own order."""
-    order = own_order(accepted(events, markets))
+    """What an `accepted` place, amend or cancel did to its own order."""
+    order = own_order(events)
     market = markets[order.terms.symbol]
     fills = [
         fill_report(event, event.maker_order_id == order.id, market)

@@ -1,6 +1,5 @@
 """What the exchange tells its users, in plain decimal text, by any protocol or the library."""
 
-from enum import StrEnum
 from typing import Generic, TypeVar
 
 from msgspec import Struct
@@ -9,14 +8,18 @@ from cornhill.model.codes import Code
 from cornhill.model.definition import Scope
 from cornhill.model.listing import Listing
 from cornhill.model.margin_reports import ContractFigures, MarginReport
-from cornhill.model.terms import OrderType, Peg, Phase, PostingKind, Side, Status, TimeInForce
+from cornhill.model.terms import (
+    Liquidity,
+    OrderType,
+    Peg,
+    Phase,
+    PostingKind,
+    Side,
+    Status,
+    TimeInForce,
+)
 
 Item = TypeVar("Item")
-
-
-class Liquidity(StrEnum):
-    MAKER = "maker"
-    TAKER = "taker"
 
 
 class OrderReport(Struct, gc=False, omit_defaults=True):

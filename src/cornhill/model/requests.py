@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from decimal import Decimal
-from typing import Annotated
+from typing import Annotated, Final
 
 from msgspec import Meta, Struct
 
@@ -18,9 +18,11 @@ from cornhill.model.terms import (
     TimeInForce,
 )
 
-Symbol = Annotated[str, Meta(max_length=64)]
-Word = Annotated[str, Meta(min_length=1, max_length=64)]
-ClientOrderId = Annotated[str, Meta(pattern=r"^[^\x00-\x1f\x7f]{1,64}" + END)]
+MAX_WORD_LENGTH: Final = 64
+
+Symbol = Annotated[str, Meta(max_length=MAX_WORD_LENGTH)]
+Word = Annotated[str, Meta(min_length=1, max_length=MAX_WORD_LENGTH)]
+ClientOrderId = Annotated[str, Meta(pattern=rf"^[^\x00-\x1f\x7f]{{1,{MAX_WORD_LENGTH}}}{END}")]
 
 
 class ShapeRequest(Struct, kw_only=True, forbid_unknown_fields=True, gc=False):

@@ -62,6 +62,11 @@ class Capacity(StrEnum):
     PRINCIPAL = "principal"
 
 
+class Liquidity(StrEnum):
+    MAKER = "maker"
+    TAKER = "taker"
+
+
 class Status(StrEnum):
     """A stop is `waiting` until it triggers."""
 

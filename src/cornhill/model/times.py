@@ -2,9 +2,13 @@
 
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
-from typing import Final
+from typing import Final, final
+
+from librt.strings import BytesWriter
+from mypy_extensions import i64, mypyc_attr
 
 from cornhill.model.errors import CornhillError
+from cornhill.model.writing import write_digits
 
 SECOND_NS: Final = 1_000_000_000
 MINUTE_NS: Final = 60 * SECOND_NS
@@ -17,6 +21,7 @@ NEVER_NS: Final = (1 << 62) - 1
 LATEST_NS: Final = 52_960 * DAY_NS
 """The start of 2115."""
 
+_KEPT_SECONDS: Final = 1024
 _EPOCH: Final = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -33,12 +38,35 @@ def to_datetime(time_ns: int) -> datetime:
     return _EPOCH + timedelta(microseconds=time_ns // 1_000)
 
 
+@final
+@mypyc_attr(acyclic=True)
+class TimeFormat:
+    """A time's second as `strftime` writes `pattern`, and then so many decimals."""
+
+    def __init__(self, pattern: str, decimals: i64) -> None:
+        self._pattern = pattern + "."
+        self._decimals = decimals
+        self._last_decimal_ns: int = SECOND_NS // 10 ** int(decimals)
+        self._seconds: dict[int, bytes] = {}
+
+    def write(self, out: BytesWriter, time_ns: int) -> None:
+        seconds = time_ns // SECOND_NS
+        text = self._seconds.get(seconds)
+        if text is None:
+            if len(self._seconds) >= _KEPT_SECONDS:
+                self._seconds.clear()
+            text = self._seconds[seconds] = to_datetime(time_ns).strftime(self._pattern).encode()
+        out.write(text)
+        write_digits(out, time_ns % SECOND_NS // self._last_decimal_ns, self._decimals)
+
+
+_RFC_3339: Final = TimeFormat("%Y-%m-%dT%H:%M:%S", 6)
+
+
+@lru_cache(maxsize=64)  # a command's time is in each of its reports
 def to_text(time_ns: int) -> str:
-    """RFC 3339 with microseconds, which is as fine as the exchange's clocks go."""
-    microseconds = str(1_000_000 + time_ns % SECOND_NS // 1_000)[1:]
-    return f"{_second_text(time_ns // SECOND_NS)}.{microseconds}Z"
-
-
-@lru_cache(maxsize=1024)
-def _second_text(seconds: int) -> str:
-    return (_EPOCH + timedelta(seconds=seconds)).strftime("%Y-%m-%dT%H:%M:%S")
+    """With microseconds, which is as fine as the exchange's clocks go."""
+    out = BytesWriter()
+    _RFC_3339.write(out, time_ns)
+    out.append(ord("Z"))
+    return out.getvalue().decode()

@@ -16,8 +16,8 @@ from aiohttp import web
 from cornhill.model.sources import AdapterName, Feed
 from cornhill.wire import itch, soupbintcp
 from cornhill.wire.fix import tags
-from cornhill.wire.fix.codec import field
 from cornhill.wire.fix.dictionary import layouts
+from cornhill.wire.fix.fields import field
 from cornhill.wire.fix.link import Link
 from cornhill.wire.fix.session import Session
 from cornhill.wire.fix.store import MemoryStore

@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 from queue import Empty, SimpleQueue
+from typing import Final, final
 
 import structlog
 
@@ -18,12 +19,13 @@ from cornhill.model.codes import Code
 from cornhill.model.refusals import Refusal, refusal
 from cornhill.venue.monitor import Monitor
 
-IDLE_SECONDS = 0.1
+IDLE_SECONDS: Final = 0.1
 """After this long without a frame, the journal's mark is synced."""
 
 log = structlog.get_logger()
 
 
+@final
 class Batch:
     def __init__(self) -> None:
         self.began = 0.0  # when its first command ran
@@ -37,6 +39,7 @@ class Batch:
         return not (self.entries or self.last_calls or self.actions or self.waiters)
 
 
+@final
 class Committer:
     def __init__(
         self, journal: Journal, closing: Callable[[], Iterable[object]], monitor: Monitor
@@ -89,6 +92,14 @@ class Committer:
         while self._is_busy:
             await self.durable()
 
+    def attempt(self, action: Callable[[], None]) -> None:
+        """An error in publishing never stops trading."""
+        try:
+            action()
+        except Exception:
+            self.publishing_errors += 1
+            log.exception("publishing failed")
+
     def fail(self, error: BaseException) -> None:
         """Stop for good. What was not confirmed may or may not be in the journal."""
         if self.failure.done():
@@ -109,7 +120,8 @@ class Committer:
             self._loop.call_soon(self._seal)
 
     def _seal(self) -> None:
-        self._run(self.batch.last_calls)
+        for call in self.batch.last_calls:
+            self.attempt(call)
         if self.failure.done():
             return
         batch = self._syncing = self.batch
@@ -137,15 +149,8 @@ class Committer:
         for waiter in batch.waiters:
             if not waiter.done():
                 waiter.set_result(None)
-        self._run(batch.actions)
-
-    def _run(self, actions: list[Callable[[], None]]) -> None:
-        for action in actions:
-            try:
-                action()
-            except Exception:
-                self.publishing_errors += 1
-                log.exception("publishing failed")
+        for action in batch.actions:
+            self.attempt(action)
 
     def _write(self) -> None:
         try:

@@ -230,7 +230,8 @@ class Trader:
         return place_command(request, self.id, self.name, self._state.markets.get(request.symbol))
 
     def _outcome(self, command: Command) -> Result:
-        return outcome(self._exchange.submit(command), self._state.markets)
+        markets = self._state.markets
+        return outcome(accepted(self._exchange.submit(command), markets), markets)
 
 
 def _read(value: object, cls: type) -> Any:

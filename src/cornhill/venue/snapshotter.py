@@ -12,8 +12,8 @@ from cornhill.model.errors import CornhillError
 from cornhill.venue.committer import Committer
 from cornhill.venue.workers import Inbox, run_once, work
 
-MIN_TAIL_BYTES = 32 << 20
-"""A snapshot is due when the journal has grown by this, and by a quarter of the last snapshot.
+START_UP_BYTES = 128 << 20
+"""A snapshot is due when start-up would read more than this, and a fifth of that is the journal.
 
 So start-up reads little more than the live state, and snapshots cost a bounded share of the work.
 """
@@ -43,7 +43,7 @@ class Snapshotter:
         while True:
             await asyncio.sleep(CHECK_SECONDS)
             tail_bytes = self._committer.bytes_written - self._covered_bytes
-            if tail_bytes >= max(MIN_TAIL_BYTES, self._last_size // 4):
+            if tail_bytes >= max(START_UP_BYTES - self._last_size, self._last_size // 4):
                 try:
                     await self.take()
                 except CornhillError as error:

@@ -45,6 +45,7 @@ from cornhill.venue.replica import Replica
 from cornhill.venue.sequencer import Sequencer
 from cornhill.venue.snapshotter import Snapshotter
 from cornhill.venue.time_travel import TimeTravel
+from cornhill.venue.turns import Turns
 
 INDICATE_SECONDS = 0.25
 
@@ -150,6 +151,7 @@ class Venue:
         self.publisher.resynchronisers.append(self.policies.reload)
         self.monitor = Monitor(self.name)
         self.committer = Committer(journal, self._closing_records, self.monitor)
+        self.turns = Turns(self.committer)
         self.snapshotter = Snapshotter(directory, self.committer, journal.bytes_since_snapshot)
         clock = clock_for(self.state.settings or settings, self.state.step.time_ns, wall)
         self.sequencer = Sequencer(engine, clock, self.committer, self.publisher.publish)

@@ -18,8 +18,8 @@ from cornhill.model.errors import CornhillError
 from cornhill.model.sources import Feed
 from cornhill.model.times import SECOND_NS
 from cornhill.wire.fix import tags
-from cornhill.wire.fix.codec import field
 from cornhill.wire.fix.dictionary import layouts
+from cornhill.wire.fix.fields import field
 from cornhill.wire.fix.link import Link
 from cornhill.wire.fix.message import Message
 from cornhill.wire.fix.session import Session

@@ -38,11 +38,11 @@ class AccountNews:
         self._send = send
         self._fills: dict[str, list[FillReport]] = {}  # by order, whose own message is to follow
         self._is_wallet_due = False
-        venue.publisher.attend(account, self._hear)
+        venue.publisher.accounts.attend(account, self._hear)
 
     def end(self) -> None:
         self.topics.clear()
-        self._venue.publisher.unattend(self._account, self._hear)
+        self._venue.publisher.accounts.unattend(self._account, self._hear)
 
     def _hear(self, message: object) -> None:
         state, of = self._venue.state, self._instruments.of

@@ -8,8 +8,8 @@ from typing import Any, Final
 from cornhill.gateway.bybit.instruments import Category, Instrument
 from cornhill.model.contracts import FINE, ONE
 from cornhill.model.events import Trade
-from cornhill.model.reports import FillReport, Liquidity, OrderReport, PriceLevel
-from cornhill.model.terms import OrderType, Side, Status, TimeInForce
+from cornhill.model.reports import FillReport, OrderReport, PriceLevel
+from cornhill.model.terms import Liquidity, OrderType, Side, Status, TimeInForce
 from cornhill.model.times import to_ns
 
 Row = dict[str, Any]

@@ -16,7 +16,8 @@ from cornhill.gateway.bybit.candles import Span, candles, span_ns
 from cornhill.gateway.bybit.instruments import Category, Instrument, Instruments
 from cornhill.gateway.bybit.rows import MILLISECOND_NS, Row, level_rows, side_word, text_ms
 from cornhill.gateway.bybit.tickers import Tickers
-from cornhill.gateway.websocket.sockets import Audience, Socket
+from cornhill.gateway.websocket.audience import Audience
+from cornhill.gateway.websocket.sockets import Socket
 from cornhill.model.codes import Code
 from cornhill.model.listing import Listing
 from cornhill.model.refusals import Refusal, refusal
@@ -33,7 +34,7 @@ log = structlog.get_logger()
 
 class Topic(Audience):
     def __init__(self, venue: Venue, name: str, instrument: Instrument) -> None:
-        super().__init__(venue.committer, instrument.symbol)
+        super().__init__(venue, instrument.symbol)
         self.venue = venue
         self.name = name
         self.instrument = instrument

@@ -15,8 +15,8 @@ from cornhill.model.reports import PriceLevel
 from cornhill.model.streams import BookMessage, TradeMessage
 from cornhill.venue.venue import Venue
 from cornhill.wire.fix import tags
-from cornhill.wire.fix.codec import field
 from cornhill.wire.fix.executions import explanation
+from cornhill.wire.fix.fields import field
 from cornhill.wire.fix.members import Member
 from cornhill.wire.fix.message import Message
 

@@ -17,6 +17,7 @@ from cornhill.model.policies import Action
 from cornhill.model.refusals import Refusal, refusal
 from cornhill.model.reporting import rejection
 from cornhill.model.reports import Problem
+from cornhill.model.requests import MAX_WORD_LENGTH
 from cornhill.store.queries import OrderById, OrdersOf
 from cornhill.venue import queries
 from cornhill.wire.fix import dialect, executions, tags
@@ -28,7 +29,6 @@ from cornhill.wire.fix.reporter import Reporter, Request
 from cornhill.wire.fix.values import natural
 
 TYPES: Final = frozenset("DFGHqs")
-MAX_NAME_LENGTH: Final = 64
 
 _BY_SYMBOL: Final = "1"
 _ALL: Final = "7"
@@ -266,7 +266,7 @@ class OrderEntry:
 
     def _not_working(self, message: Message, order: Order | None) -> Refusal:
         number, name = self._reference(message)
-        unknown = unknown_order(number if number > 0 else name[:MAX_NAME_LENGTH])
+        unknown = unknown_order(number if number > 0 else name[:MAX_WORD_LENGTH])
         return rejection(unknown if order is None else too_late(order), self._desk.markets)
 
     def _reports(self, order: Order) -> Executions:
@@ -279,8 +279,8 @@ class OrderEntry:
 
 def _new_name(message: Message) -> str:
     name = message.get(tags.CL_ORD_ID)
-    if len(name) > MAX_NAME_LENGTH:
-        raise refusal(Code.MALFORMED, f"a ClOrdID has at most {MAX_NAME_LENGTH} characters")
+    if len(name) > MAX_WORD_LENGTH:
+        raise refusal(Code.MALFORMED, f"a ClOrdID has at most {MAX_WORD_LENGTH} characters")
     return name
 
 

@@ -1,4 +1,4 @@
-"""FIX messages to the requests that every protocol shares, which are then checked as REST's are.
+"""FIX messages to the requests that every protocol shares, held to the same bounds as REST's.
 
 An instruction that the exchange cannot follow is refused, never ignored.
 """
@@ -8,11 +8,13 @@ from decimal import Decimal
 from typing import Final
 
 import msgspec
+from librt.vecs import extend, vec
+from mypy_extensions import i64
 
 from cornhill.access.callers import Caller
 from cornhill.model.codes import Code
 from cornhill.model.refusals import Refusal, refusal
-from cornhill.model.requests import AmendRequest, OrderRequest
+from cornhill.model.requests import MAX_WORD_LENGTH, AmendRequest, OrderRequest
 from cornhill.model.terms import OrderType, PegReference, Side, TimeInForce
 from cornhill.model.times import DAY_NS, LATEST_NS, to_datetime
 from cornhill.wire.fix import dialect, tags
@@ -38,32 +40,58 @@ _AS_WRITTEN: Final = {
 }
 _UNSUPPORTED: Final = frozenset([110, 152, 168, 210, 388, 389, 516, 835, 836, 837, 838, 847])
 """Minimum, cash and percentage quantities, a later start, discretion, peg rules and strategies."""
-_PLAIN: Final = frozenset([35, 49, 56, 34, 52, 11, 21, 38, 40, 44, 54, 55, 59, 60])
+_PLAIN: Final = vec[i64]([35, 49, 56, 34, 52, 11, 21, 38, 40, 44, 54, 55, 59, 60])
 _HARMLESS_INSTRUCTIONS: Final = frozenset([*"125BF", dialect.CANCEL_ON_DISCONNECT])
 _ISIN: Final = "4"
 _LOCAL: Final = "1"
 
+_OF_A_CROSS: Final[list[tuple[int, str, object]]] = [
+    (tags.TIME_IN_FORCE, "time_in_force", TimeInForce.IOC),
+    (tags.CROSS_TYPE, "cross_type", "internal"),
+    (tags.BYPASS, "bypass", True),
+]
 _FIXED_WORDS: Final = (tags.SYMBOL, tags.SIDE, tags.ORD_TYPE, tags.TIME_IN_FORCE)
 _FIXED_NUMBERS: Final = (tags.STOP_PX, tags.MAX_FLOOR, tags.PEG_OFFSET_VALUE)
 
 
 def order_request(message: Message, caller: Caller) -> OrderRequest:
-    return _checked_order(_order_fields(message, caller))
+    kind = message.get(tags.ORD_TYPE) or dialect.LIMIT
+    type, side = _TYPES.get(kind), dialect.SIDES.get(message.get(tags.SIDE))
+    if type is None:
+        raise refusal(Code.WRONG_ORDER_TYPE, f"OrdType (40) is one of {', '.join(_TYPES)}")
+    if side is None:
+        raise _malformed(f"Side (54) is one of {', '.join(dialect.SIDES)}")
+    symbol, quantity = _word(message, tags.SYMBOL), _word(message, tags.ORDER_QTY)
+    price = message.get(tags.PRICE)
+    has_price = price and not (type is OrderType.MARKET and _is_zero(price))
+    shape = _shape(message, caller)
+    if ("trigger_price" in shape) != (kind == dialect.STOP or kind == dialect.STOP_LIMIT):
+        raise _malformed("a stop (40=3 or 4) needs StopPx (99), and no other order takes one")
+    request = OrderRequest(
+        time_in_force=_time_in_force(message, kind, "expire_at" in shape),
+        client_order_id=_word(message, tags.CL_ORD_ID),
+        symbol=symbol,
+        side=side,
+        type=type,
+        quantity=Decimal(quantity),
+        price=Decimal(price) if has_price else None,
+    )
+    return _with(request, shape) if shape else request
 
 
 def cross_request(own: Message, other: Message, caller: Caller) -> OrderRequest:
     """Unless it says otherwise, a cross is internal, bypass and immediate-or-cancel."""
-    fields = _order_fields(own, caller)
-    if not own.get(tags.TIME_IN_FORCE):
-        fields["time_in_force"] = TimeInForce.IOC
-    usual: Fields = {"cross_type": "internal", "bypass": True}
-    request = _checked_order(usual | fields | {"counterparty": other.get(tags.ACCOUNT) or None})
+    request = order_request(own, caller)
+    fields: Fields = {"counterparty": other.get(tags.ACCOUNT) or None}
+    for tag, name, usual in _OF_A_CROSS:
+        if not own.get(tag):
+            fields[name] = usual
     other_side = Side.SELL if request.side is Side.BUY else Side.BUY
     if dialect.SIDES.get(other.get(tags.SIDE)) is not other_side or request.quantity != Decimal(
         other.get(tags.ORDER_QTY) or "NaN"
     ):
         raise _malformed("a cross has two sides, a buy and a sell, of the same OrderQty (38)")
-    return request
+    return _with(request, fields)
 
 
 def cross_sides(cross: Message, caller: Caller) -> list[Message]:
@@ -74,7 +102,7 @@ def cross_sides(cross: Message, caller: Caller) -> list[Message]:
     start = cross.find(tags.NO_SIDES) + 1
     sides = cross.entries(start, start + len(cross.tags) - len(shared))
     for side in sides:
-        side.tags = [cross.tags[at] for at in shared] + side.tags
+        side.tags = extend(vec[i64]([cross.tags[at] for at in shared]), side.tags)
         side.values = [cross.values[at] for at in shared] + side.values
     return sides if _is_own(sides[0].get(tags.ACCOUNT), caller) else sides[::-1]
 
@@ -94,31 +122,6 @@ def amend_request(message: Message, terms: str) -> AmendRequest:
     )
 
 
-def _order_fields(message: Message, caller: Caller) -> Fields:
-    kind = message.get(tags.ORD_TYPE) or dialect.LIMIT
-    type, side = _TYPES.get(kind), dialect.SIDES.get(message.get(tags.SIDE))
-    if type is None:
-        raise refusal(Code.WRONG_ORDER_TYPE, f"OrdType (40) is one of {', '.join(_TYPES)}")
-    if side is None:
-        raise _malformed(f"Side (54) is one of {', '.join(dialect.SIDES)}")
-    fields: Fields = {
-        "client_order_id": message.get(tags.CL_ORD_ID),
-        "symbol": _required(message, tags.SYMBOL),
-        "side": side,
-        "type": type,
-        "quantity": _required(message, tags.ORDER_QTY),
-    }
-    price = message.get(tags.PRICE)
-    if price and not (type is OrderType.MARKET and _is_zero(price)):
-        fields["price"] = price
-    if not _PLAIN.issuperset(message.tags):
-        _add_shape(fields, message, caller)
-    if ("trigger_price" in fields) != (kind == dialect.STOP or kind == dialect.STOP_LIMIT):
-        raise _malformed("a stop (40=3 or 4) needs StopPx (99), and no other order takes one")
-    fields["time_in_force"] = _time_in_force(message, kind, "expire_at" in fields)
-    return fields
-
-
 def _time_in_force(message: Message, kind: str, has_expiry: bool) -> TimeInForce:
     """Without one, FIX means a day order. A market order's day is over at once."""
     found = dialect.TIMES_IN_FORCE.get(message.get(tags.TIME_IN_FORCE) or "06"[has_expiry])
@@ -128,8 +131,12 @@ def _time_in_force(message: Message, kind: str, has_expiry: bool) -> TimeInForce
     return TimeInForce.IOC if kind == dialect.MARKET and found is TimeInForce.DAY else found
 
 
-def _add_shape(fields: Fields, message: Message, caller: Caller) -> None:
-    for tag, value in zip(message.tags, message.values, strict=True):
+def _shape(message: Message, caller: Caller) -> Fields:
+    fields: Fields = {}
+    for at in range(i64(len(message.tags))):
+        tag, value = message.tags[at], message.values[at]
+        if tag in _PLAIN:
+            continue
         if tag in _AS_WRITTEN:
             fields[_AS_WRITTEN[tag]] = value
         elif tag == tags.EXEC_INST:
@@ -155,6 +162,7 @@ def _add_shape(fields: Fields, message: Message, caller: Caller) -> None:
             raise refusal(Code.FORBIDDEN, detail)
         elif tag in _UNSUPPORTED:
             raise _malformed(f"tag {tag} is not supported: leave it out")
+    return fields
 
 
 def _add_instructions(fields: Fields, instructions: str) -> None:
@@ -186,18 +194,24 @@ def _is_same(tag: int, asked: str, known: str) -> bool:
     return tag not in _FIXED_WORDS or asked == known
 
 
-def _checked_order(fields: Fields) -> OrderRequest:
+def _with(request: OrderRequest, fields: Fields) -> OrderRequest:
     try:
-        return msgspec.convert(fields, OrderRequest)
+        return msgspec.convert(msgspec.structs.asdict(request) | fields, OrderRequest)
     except msgspec.ValidationError as error:
         raise _malformed(str(error)) from None
 
 
-def _required(message: Message, tag: int) -> str:
+def _word(message: Message, tag: int) -> str:
     value = message.get(tag)
     if not value:
         raise _malformed(f"an order needs tag {tag}")
+    if len(value) > MAX_WORD_LENGTH or any(_is_control(ord(value[at])) for at in range(len(value))):
+        raise _malformed(f"tag {tag} is at most {MAX_WORD_LENGTH} characters, with no control code")
     return value
+
+
+def _is_control(code: i64) -> bool:
+    return code < ord(" ") or code == 0x7F
 
 
 def _is_own(account: str, caller: Caller) -> bool:

@@ -10,8 +10,8 @@ from cornhill.model.numbers import plain
 from cornhill.model.policies import Action
 from cornhill.model.refusals import Refusal
 from cornhill.wire.fix import tags
-from cornhill.wire.fix.codec import field
 from cornhill.wire.fix.executions import echo
+from cornhill.wire.fix.fields import field
 from cornhill.wire.fix.message import Message
 
 PER_MESSAGE = 100

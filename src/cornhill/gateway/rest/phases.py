@@ -10,7 +10,7 @@ from cornhill.gateway.rest.routing import Call, Fields, Routes
 from cornhill.model.codes import Code
 from cornhill.model.commands import SetOutsideQuote, SetPhase, SetPreviousClose
 from cornhill.model.market import Market
-from cornhill.model.numbers import bounded, plain
+from cornhill.model.numbers import plain
 from cornhill.model.policies import Action
 from cornhill.model.records import OutsideQuote
 from cornhill.model.refusals import refusal
@@ -115,7 +115,7 @@ async def move_clock_to_next_open(call: Call) -> ClockReport:
 def _pips(market: Market, price: Decimal | None, name: str) -> int:
     if price is None:
         return 0
-    count = market.pip.count(bounded(price, name))
+    count = market.pip.count(price, name)
     if count is None:
         detail = f"{name} {plain(price)} is not a multiple of half a tick, {market.pip.text(1)}"
         raise refusal(Code.MISMATCH_PRICE_TICKSIZE, detail)

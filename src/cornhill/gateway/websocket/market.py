@@ -10,7 +10,8 @@ from msgspec import Meta, Struct
 from cornhill.access.policies import Rights
 from cornhill.gateway.messages import reader
 from cornhill.gateway.rest.requests import AUTHORIZATION, bearer_token, client_certificate
-from cornhill.gateway.websocket.sockets import Audience, Socket, frame
+from cornhill.gateway.websocket.audience import Audience
+from cornhill.gateway.websocket.sockets import Socket, frame
 from cornhill.gateway.websocket.topics import Topics
 from cornhill.marketdata.feed import Feed
 from cornhill.model.codes import Code
@@ -47,7 +48,7 @@ class Channel(Audience):
     """One market's book and trades."""
 
     def __init__(self, venue: Venue, symbol: str, feed: Feed) -> None:
-        super().__init__(venue.committer, symbol)
+        super().__init__(venue, symbol)
         self.feed = feed
         self.publisher = venue.publisher
 

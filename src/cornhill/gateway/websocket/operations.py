@@ -1,89 +1,38 @@
 """Order entry over the private WebSocket. Each `id` gets one answer, in the order sent."""
 
 from collections.abc import Callable
-from decimal import Decimal
-from typing import Annotated, Any, assert_never
+from typing import Any, Final, assert_never, final
 
-from msgspec import Meta, Raw, Struct
+from msgspec import Raw
 from msgspec.structs import asdict
 
 from cornhill.access.callers import Caller
 from cornhill.gateway.desk import Desk
 from cornhill.gateway.messages import Document, reader
+from cornhill.gateway.websocket.operation_types import (
+    AmendOperation,
+    Answer,
+    CancelAllOperation,
+    CancelOperation,
+    CheckAnswer,
+    CheckOperation,
+    DeadManAnswer,
+    DeadManOperation,
+    Identified,
+    Operation,
+    PlaceOperation,
+)
 from cornhill.model.refusals import Refusal
-from cornhill.model.reports import Decision, FillReport, OrderReport, Problem
-from cornhill.model.requests import AmendRequest, OrderRequest, Symbol
+from cornhill.model.reports import Problem
 from cornhill.model.streams import ErrorMessage
 
-RequestId = Annotated[str, Meta(max_length=128)] | int
-
-
-class PlaceOperation(OrderRequest, kw_only=True, tag_field="op", tag="place"):
-    id: RequestId
-
-
-class CheckOperation(OrderRequest, kw_only=True, tag_field="op", tag="check"):
-    id: RequestId
-
-
-class AmendOperation(AmendRequest, kw_only=True, tag_field="op", tag="amend"):
-    id: RequestId
-    order_id: str | int
-
-
-class CancelOperation(Struct, forbid_unknown_fields=True, tag_field="op", tag="cancel"):
-    id: RequestId
-    order_id: str | int
-
-
-class CancelAllOperation(Struct, forbid_unknown_fields=True, tag_field="op", tag="cancel_all"):
-    id: RequestId
-    symbol: Symbol | None = None
-
-
-class DeadManOperation(Struct, forbid_unknown_fields=True, tag_field="op", tag="dead_man"):
-    id: RequestId
-    timeout: Decimal
-
-
-class Identified(Struct):
-    id: RequestId
-
-
-class Answer(Struct, omit_defaults=True, gc=False):
-    """An order with its fills, the `items` that a `cancel_all` ended, or an error."""
-
-    id: str | int
-    order: OrderReport | None = None
-    fills: list[FillReport] | None = None
-    items: list[OrderReport] | None = None
-    error: Problem | None = None
-
-
-class CheckAnswer(Decision, kw_only=True):
-    id: str | int
-
-
-class DeadManAnswer(Struct):
-    id: str | int
-    cancel_at: str | None
-
-
-Operation = (
-    PlaceOperation
-    | AmendOperation
-    | CancelOperation
-    | CancelAllOperation
-    | CheckOperation
-    | DeadManOperation
-)
-
 _OPERATION: Any = Operation
-_read_operation: Callable[[Document], Operation] = reader(_OPERATION)
+_read_operation: Final[Callable[[Document], Operation]] = reader(_OPERATION)
 _read_array = reader(list[Raw])
 _read_id = reader(Identified)
 
 
+@final
 class Operations:
     def __init__(
         self,
@@ -121,7 +70,7 @@ class Operations:
             try:
                 self._send(self._answer(caller, operation))
             except Refusal as refused:
-                if isinstance(operation, AmendOperation | CancelOperation):
+                if isinstance(operation, (AmendOperation, CancelOperation)):
                     refused = await self._desk.explain(caller, operation.order_id, refused)
                     caller = self._caller()  # its key may have been revoked meanwhile
                 self._send(Answer(operation.id, error=self._desk.told(refused)))

@@ -38,6 +38,8 @@ MAX_BEHIND = 200_000
 MAX_HELD = 20_000
 """With this many messages waiting for the disk, a client's next request waits too."""
 
+_ERROR = WSMsgType.ERROR  # an enum's members are slow to look up
+
 
 class Options(Fields, kw_only=True):
     access_token: str | None = None
@@ -90,7 +92,7 @@ class Session:
 
     def go_live(self, missed: list[object]) -> None:
         backlog, self.backlog = self.backlog or [], None
-        for frames, count in [(b"".join(map(frame, missed)), len(missed)), *backlog]:
+        for frames, count in [(frame(*missed), len(missed)), *backlog]:
             self.socket.write(frames, count)
 
     def _end(self, refused: Refusal) -> None:
@@ -130,7 +132,7 @@ class PrivateStream:
         name = secrets.token_hex(8) if options.cancel_on_disconnect else ""
         self.sessions.add(session)
         if options.stream:
-            self._venue.publisher.attend(caller.account, session.outbox.send)
+            self._venue.publisher.accounts.attend(caller.account, session.outbox.send)
         try:
             after = self._venue.state.step.sequence if options.from_now else options.after
             missed = await self._missed(caller.account, after)
@@ -139,7 +141,7 @@ class PrivateStream:
             await self._serve(session, name)
         finally:
             self.sessions.discard(session)
-            self._venue.publisher.unattend(caller.account, session.outbox.send)
+            self._venue.publisher.accounts.unattend(caller.account, session.outbox.send)
             if name:
                 self._venue.end_session(caller.account, name)
         return session.socket.response
@@ -151,7 +153,7 @@ class PrivateStream:
     async def _serve(self, session: Session, name: str) -> None:
         operations = Operations(self._desk, session.caller, session.outbox.send, name)
         async for message in session.socket.response:
-            if message.type is WSMsgType.ERROR:
+            if message.type is _ERROR:
                 break
             if not self.is_draining:
                 await operations.run(message.data)

@@ -1,42 +1,65 @@
 """The sending half of a WebSocket: held until durable, written once a batch, and bounded."""
 
 import asyncio
-import struct
-from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable
 from functools import partial
+from typing import Final, final
 
 from aiohttp import WSCloseCode, web
+from librt.strings import BytesWriter, write_u16_be, write_u64_be
 
-from cornhill.gateway.messages import MAX_MESSAGE_BYTES, encode
+from cornhill.gateway.messages import MAX_MESSAGE_BYTES, encode_into
 from cornhill.venue.committer import Batch, Committer
+from cornhill.venue.turns import Turns
 
-MAX_UNREAD_BYTES = 32 << 20
-CLOSE_SECONDS = 2.0
-MAX_REASON_BYTES = 123
+MAX_UNREAD_BYTES: Final = 32 << 20
+CLOSE_SECONDS: Final = 2.0
+MAX_REASON_BYTES: Final = 123
 """What a close frame has room for (RFC 6455, 5.5)."""
 
-_SHORT = struct.Struct("!BB").pack
-_MEDIUM = struct.Struct("!BBH").pack
-_LONG = struct.Struct("!BBQ").pack
-_TEXT = 0x81
+_TEXT: Final = 0x81
 
 
-def frame(message: object) -> bytes:
-    """A message as a text frame (RFC 6455, 5.2).
+@final
+class Frames:
+    """Messages as text frames (RFC 6455, 5.2).
 
-    aiohttp would frame it again for every subscriber, and write each message separately.
+    aiohttp would frame each again for every subscriber, and write each separately.
     """
-    payload = encode(message)
-    size = len(payload)
-    if size < 126:
-        return _SHORT(_TEXT, size) + payload
-    if size < 1 << 16:
-        return _MEDIUM(_TEXT, 126, size) + payload
-    return _LONG(_TEXT, 127, size) + payload
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._out = BytesWriter()
+        self._payload = bytearray()
+
+    def add(self, message: object) -> None:
+        encode_into(message, self._payload)
+        out, size = self._out, len(self._payload)
+        out.append(_TEXT)
+        if size < 126:
+            out.append(size)
+        elif size < 1 << 16:
+            out.append(126)
+            write_u16_be(out, size)
+        else:
+            out.append(127)
+            write_u64_be(out, size)
+        out.write(self._payload)
+        self.count += 1
+
+    def done(self) -> bytes:
+        return self._out.getvalue()
 
 
+def frame(*messages: object) -> bytes:
+    frames = Frames()
+    for message in messages:
+        frames.add(message)
+    return frames.done()
+
+
+@final
 class Outbox:
     """Gathers messages for the open batch, and delivers them together once it is durable."""
 
@@ -44,14 +67,14 @@ class Outbox:
         self._committer = committer
         self._deliver = deliver
         self._batch: Batch | None = None
-        self._frames: list[bytes] = []
+        self._frames = Frames()
         self.held = 0
 
     def send(self, message: object) -> None:
         if self._batch is not self._committer.batch:
-            self._batch, self._frames = self._committer.batch, []
+            self._batch, self._frames = self._committer.batch, Frames()
             self._committer.when_durable(partial(self._flush, self._frames))
-        self._frames.append(frame(message))
+        self._frames.add(message)
         self.held += 1
 
     def then(self, action: Callable[[], None]) -> None:
@@ -59,13 +82,14 @@ class Outbox:
         self._batch = None
         self._committer.when_durable(action)
 
-    def _flush(self, frames: list[bytes]) -> None:
+    def _flush(self, frames: Frames) -> None:
         if frames is self._frames:  # or an idle or closed socket would keep a whole batch alive
-            self._batch, self._frames = None, []
-        self.held -= len(frames)
-        self._deliver(b"".join(frames), len(frames))
+            self._batch, self._frames = None, Frames()
+        self.held -= frames.count
+        self._deliver(frames.done(), frames.count)
 
 
+@final
 class Socket:
     """One client. It is cut off once `max_behind` messages, or 32 MiB, wait for it to read."""
 
@@ -77,6 +101,8 @@ class Socket:
         assert request.transport is not None
         self._transport: asyncio.Transport = request.transport
         self._max_behind = max_behind
+        self.waiting: list[bytes] = []  # for its turn
+        self.waiting_count = 0
         self._unread: deque[tuple[int, int]] = deque()  # the bytes and messages of each write
         self._unread_bytes = 0
         self._behind = 0
@@ -88,6 +114,23 @@ class Socket:
         return self._transport.get_write_buffer_size() > 0
 
     def write(self, frames: bytes, count: int) -> None:
+        self.flush()
+        self._write(frames, count)
+
+    def flush(self) -> None:
+        if self.waiting:
+            frames, count = b"".join(self.waiting), self.waiting_count
+            self.waiting, self.waiting_count = [], 0
+            self._write(frames, count)
+
+    def close(self, code: WSCloseCode, reason: str) -> None:
+        if not self.response.prepared:
+            self._transport.abort()
+        elif self._closing is None:
+            self.flush()
+            self._closing = asyncio.create_task(self._close(code, reason))
+
+    def _write(self, frames: bytes, count: int) -> None:
         transport = self._transport
         if self._closing is not None or transport.is_closing():
             return
@@ -99,12 +142,6 @@ class Socket:
             self._unread.append((len(frames), count))
             self._unread_bytes += len(frames)
             self._behind += count
-
-    def close(self, code: WSCloseCode, reason: str) -> None:
-        if not self.response.prepared:
-            self._transport.abort()
-        elif self._closing is None:
-            self._closing = asyncio.create_task(self._close(code, reason))
 
     async def _close(self, code: WSCloseCode, reason: str) -> None:
         asyncio.get_running_loop().call_later(CLOSE_SECONDS, self._transport.abort)
@@ -120,35 +157,10 @@ class Socket:
         return self._behind >= self._max_behind or waiting > MAX_UNREAD_BYTES
 
 
-class Audience(ABC):
-    """One subject's subscribers. Each message is encoded once, however many they are."""
-
-    def __init__(self, committer: Committer, symbol: str | None) -> None:
-        self.symbol = symbol
-        """Whose policy applies, if any market's does."""
-        self.outbox = Outbox(committer, self._deliver)
-        self.members: set[Socket] = set()
-        self._ready: set[Socket] = set()  # those that have been sent their opening
-
-    @abstractmethod
-    def opening(self) -> list[object]:
-        """The messages that bring a new subscriber up to date."""
-
-    def join(self, socket: Socket) -> None:
-        """Joining again sends a new opening, for a client that has lost its place."""
-        frames = [frame(each) for each in self.opening()]
-        self.members.add(socket)
-        self.outbox.then(partial(self._start, socket, frames))
-
-    def leave(self, socket: Socket) -> None:
-        self.members.discard(socket)
-        self._ready.discard(socket)
-
-    def _start(self, socket: Socket, frames: list[bytes]) -> None:
-        if socket in self.members:
-            socket.write(b"".join(frames), len(frames))
-            self._ready.add(socket)
-
-    def _deliver(self, frames: bytes, count: int) -> None:
-        for socket in self._ready:
-            socket.write(frames, count)
+def write_in_turn(sockets: set[Socket], frames: bytes, count: int, turns: Turns) -> None:
+    """What reaches a socket while it waits for its turn joins the same write."""
+    for socket in sockets:
+        if not socket.waiting:
+            turns.add(socket.flush)
+        socket.waiting.append(frames)
+        socket.waiting_count += count

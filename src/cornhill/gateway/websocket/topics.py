@@ -6,7 +6,7 @@ from functools import partial
 from msgspec.structs import asdict
 
 from cornhill.feeds.reports import ConsolidatedQuote, IndexLevel, index_level
-from cornhill.gateway.websocket.sockets import Audience
+from cornhill.gateway.websocket.audience import Audience
 from cornhill.model.codes import Code
 from cornhill.model.entries import Event
 from cornhill.model.records import IndexValue
@@ -18,7 +18,7 @@ from cornhill.venue.venue import Venue
 
 class Topic(Audience):
     def __init__(self, venue: Venue, symbol: str | None, latest: Callable[[], object]) -> None:
-        super().__init__(venue.committer, symbol)
+        super().__init__(venue, symbol)
         self._latest = latest
         self._last: object = None
 

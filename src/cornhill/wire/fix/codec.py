@@ -7,14 +7,16 @@ keeps less than one message of its largest size.
 import re
 from typing import Final, final
 
-from mypy_extensions import i64, mypyc_attr
+from librt.strings import read_u64_le
+from librt.vecs import append, vec
+from mypy_extensions import i64, mypyc_attr, u64
 
 from cornhill.wire.fix import tags
+from cornhill.wire.fix.fields import SOH, Fields
 from cornhill.wire.fix.message import Message
 from cornhill.wire.fix.values import natural
 
 VERSION: Final = "FIX.4.4"
-SOH: Final = "\x01"
 
 DATA_TAGS: Final = {
     **{length: length + 1 for length in [90, 95, 212, *range(348, 366, 2), 445, 618, 621]},
@@ -28,6 +30,9 @@ _START: Final = re.compile(rb"(?:8=(FIXT?\.\d\.\d)|1128=\d)\x019=(\d{1,12})\x01"
 _TRAILERS: Final = [b"10=%03d\x01" % checksum for checksum in range(256)]
 _TRAILER_BYTES: Final = 7
 _PREFIX_BYTES: Final = 128
+_EVEN_BYTES: Final = 0x00FF_00FF_00FF_00FF
+_EACH_PAIR: Final = 0x0001_0001_0001_0001
+_USUAL_FIELDS: Final = 24
 _MAX_TAG: Final = 999_999_999
 
 
@@ -102,29 +107,31 @@ class Reader:
         return message
 
 
-def encode(fields: str) -> bytes:
+def encode(fields: bytes) -> bytes:
     """Frame the fields, which start with MsgType and each end with the delimiter."""
-    length = len(fields) if fields.isascii() else len(fields.encode())
-    framed = f"8={VERSION}\x019={length}\x01{fields}".encode()
+    message = Fields()
+    message.word(tags.BEGIN_STRING, VERSION)
+    message.integer(tags.BODY_LENGTH, len(fields))
+    message.add(fields)
+    framed = message.as_bytes()
     return framed + _TRAILERS[_checksum(framed, 0, len(framed))]
 
 
-def field(tag: int, value: str) -> str:
-    """For text from outside: it cannot smuggle in a field, and an empty one is left out."""
-    return f"{tag}={value.replace(SOH, ' ')}\x01" if value else ""
-
-
 def _checksum(data: bytes, start: i64, end: i64) -> int:
-    total: i64 = 0
+    total: u64 = 0
+    while start + 8 <= end:  # eight bytes at a time: into four pairs, then those into the top one
+        word = read_u64_le(data, start)
+        total += ((word & _EVEN_BYTES) + (word >> 8 & _EVEN_BYTES)) * _EACH_PAIR >> 48
+        start += 8
     for at in range(start, end):
         total += data[at]
-    return total & 255
+    return int(total & 255)
 
 
 def _parse(body: bytes) -> Message:
     """`body` ends with a delimiter, which stops every scan."""
     text = body.decode("latin-1")
-    field_tags: list[int] = []
+    field_tags = vec[i64](capacity=_USUAL_FIELDS)
     values: list[str] = []
     at: i64 = 0
     while at < len(body):
@@ -136,13 +143,13 @@ def _parse(body: bytes) -> Message:
         if at == start or body[at] != ord("="):
             raise Garbled("a field has no tag")
         start = at = at + 1
-        if _is_data(tag) and field_tags and DATA_TAGS.get(field_tags[-1]) == tag:
+        if _is_data(tag) and values and DATA_TAGS.get(field_tags[-1]) == tag:
             at += natural(values[-1])
             if not start <= at < len(body) or body[at] != ord(SOH):
                 raise Garbled("a data field's length is wrong")
         while body[at] != ord(SOH):
             at += 1
-        field_tags.append(tag)
+        field_tags = append(field_tags, tag)
         values.append(text[start:at])
         at += 1
     if not values or field_tags[0] != tags.MSG_TYPE or not values[0]:

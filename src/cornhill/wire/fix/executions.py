@@ -8,13 +8,13 @@ from cornhill.model.codes import Code
 from cornhill.model.events import Order, Trade
 from cornhill.model.market import PIPS_PER_TICK, Market
 from cornhill.model.numbers import Unit, half_even, product
+from cornhill.model.orders import Place
 from cornhill.model.reports import Problem
 from cornhill.model.shape import Shape
 from cornhill.model.terms import OrderType, Status
 from cornhill.wire.fix import dialect, tags
-from cornhill.wire.fix.codec import field
+from cornhill.wire.fix.fields import Fields, field
 from cornhill.wire.fix.message import Message
-from cornhill.wire.fix.values import write_time
 
 # ExecType. OrdStatus has the same values for the same things.
 NEW: Final = "0"
@@ -47,6 +47,7 @@ _ORDER_REASONS: Final = {
     Code.MIXED_LOT: 13,
 }
 _CANCEL_REASONS: Final = {Code.TOO_LATE: 0, Code.UNKNOWN_ORDER: 1, Code.DUPLICATE_ORDER: 6}
+_ABSOLUTE: Final = "3"
 _AVERAGE_SCALE: Final = 1_000_000
 
 
@@ -60,10 +61,12 @@ class Executions:
         self.filled_lots = order.filled_lots
         self.filled_value = order.filled_value
         self.quantity_lots = order.quantity_lots
-        self._terms = (
-            f"37={order.id}\x01{field(tags.CL_ORD_ID, name)}{terms(order, market)}"
-            f"60={write_time(order.updated_ns)}\x01"
-        )
+        shared = Fields()
+        shared.integer(tags.ORDER_ID, order.id)
+        shared.text(tags.CL_ORD_ID, name)
+        _add_terms(shared, order, market)
+        shared.time(tags.TRANSACT_TIME, order.updated_ns)
+        self._shared = shared.as_bytes()
 
     def rewind(self, fills: list[Trade]) -> None:
         """To before its last fills, which are yet to be reported."""
@@ -87,14 +90,16 @@ class Executions:
         market, is_maker = self.market, trade.maker_order_id == self.order.id
         self.filled_lots += trade.quantity_lots
         self.filled_value += trade.value
-        more = (
-            f"32={market.lot.text(trade.quantity_lots)}\x0131={market.pip.text(trade.price_pips)}\x01"
-            f"12={market.quote_unit.text(trade.maker_fee if is_maker else trade.taker_fee)}\x01"
-            f"13=3\x01851={'1' if is_maker else '2'}\x01"
-        )
+        more = Fields()
+        more.decimal(tags.LAST_QTY, trade.quantity_lots, market.lot)
+        more.decimal(tags.LAST_PX, trade.price_pips, market.pip)
+        fee = trade.maker_fee if is_maker else trade.taker_fee
+        more.decimal(tags.COMMISSION, fee, market.quote_unit)
+        more.word(tags.COMM_TYPE, _ABSOLUTE)
+        more.word(tags.LAST_LIQUIDITY_IND, "1" if is_maker else "2")
         is_last = not self._leaves() and self.order.status is Status.FILLED
         status = _FILLED if is_last else _PARTIALLY_FILLED
-        return self._report(f"{trade.id}{id_suffix}", "F", status, self._leaves(), more)
+        return self._report(str(trade.id) + id_suffix, "F", status, self._leaves(), more.as_text())
 
     def ended(self, more: str) -> str:
         status = order_status(self.order)
@@ -112,24 +117,26 @@ class Executions:
         return self._report(exec_id, REJECTED, order_status(order), order.remaining_lots, more)
 
     def _report(self, exec_id: str, exec_type: str, status: str, leaves: int, more: str) -> str:
-        lot = self.market.lot
-        quantity = lot.text(self.quantity_lots)
-        return (
-            f"{self._terms}17={exec_id}\x01150={exec_type}\x0139={status}\x0138={quantity}\x01"
-            f"151={quantity if leaves == self.quantity_lots else lot.text(leaves)}\x01"
-            f"{self._progress()}{more}"
-        )
+        report, lot = Fields(), self.market.lot
+        report.add(self._shared)
+        report.text(tags.EXEC_ID, exec_id)
+        report.word(tags.EXEC_TYPE, exec_type)
+        report.word(tags.ORD_STATUS, status)
+        report.decimal(tags.ORDER_QTY, self.quantity_lots, lot)
+        report.decimal(tags.LEAVES_QTY, leaves, lot)
+        report.decimal(tags.CUM_QTY, self.filled_lots, lot)
+        self._add_average(report)
+        report.add(more.encode())
+        return report.as_text()
 
-    def _progress(self) -> str:
-        market, lots = self.market, self.filled_lots
-        if not lots:
-            return "14=0\x016=0\x01"
-        dividend, divisor = self.filled_value * PIPS_PER_TICK, product(market.tick_value, lots)
+    def _add_average(self, report: Fields) -> None:
+        market, dividend = self.market, self.filled_value * PIPS_PER_TICK
+        divisor = product(market.tick_value, self.filled_lots) or 1
         if dividend % divisor:
-            average = _fine_pip(market).text(half_even(dividend * _AVERAGE_SCALE, divisor))
+            fine_pips = half_even(dividend * _AVERAGE_SCALE, divisor)
+            report.decimal(tags.AVG_PX, fine_pips, _fine_pip(market))
         else:
-            average = market.pip.text(dividend // divisor)
-        return f"14={market.lot.text(lots)}\x016={average}\x01"
+            report.decimal(tags.AVG_PX, dividend // divisor, market.pip)
 
     def _leaves(self) -> int:
         return self.quantity_lots - self.filled_lots
@@ -150,42 +157,53 @@ def order_status(order: Order) -> str:
 
 def terms(order: Order, market: Market) -> str:
     """All but its quantity."""
-    placed, shape = order.terms, order.terms.shape
-    price = f"44={market.pip.text(order.price_pips)}\x01" if order.price_pips else ""
-    if shape is not None:
-        kind = _shape(order, shape, market)
+    fields = Fields()
+    _add_terms(fields, order, market)
+    return fields.as_text()
+
+
+def _add_terms(fields: Fields, order: Order, market: Market) -> None:
+    placed = order.terms
+    fields.word(tags.ACCOUNT, placed.account)
+    fields.word(tags.SYMBOL, placed.symbol)
+    fields.word(tags.SIDE, _SIDES[placed.side])
+    fields.word(tags.ORD_TYPE, _order_type(placed))
+    if placed.shape is not None:
+        _add_shape(fields, order, placed.shape, market)
     elif placed.post_only:
-        kind = f"40={dialect.LIMIT}\x0118={dialect.POST_ONLY}\x01"
-    else:
-        kind = "40=2\x01" if price else "40=1\x01"
-    return (
-        f"1={placed.account}\x0155={placed.symbol}\x0154={_SIDES[placed.side]}\x01{kind}{price}"
-        f"59={_TIMES_IN_FORCE[placed.time_in_force]}\x01"
-    )
+        fields.word(tags.EXEC_INST, dialect.POST_ONLY)
+    if order.price_pips:
+        fields.decimal(tags.PRICE, order.price_pips, market.pip)
+    fields.word(tags.TIME_IN_FORCE, _TIMES_IN_FORCE[placed.time_in_force])
 
 
-def _shape(order: Order, shape: Shape, market: Market) -> str:
-    pip, is_market = market.pip, order.terms.type is OrderType.MARKET
+def _order_type(placed: Place) -> str:
+    is_market = placed.type is OrderType.MARKET
+    if placed.shape is not None and placed.shape.trigger_pips is not None:
+        return dialect.STOP if is_market else dialect.STOP_LIMIT
+    if placed.shape is not None and placed.shape.peg is not None:
+        return dialect.PEGGED
+    return dialect.MARKET if is_market else dialect.LIMIT
+
+
+def _add_shape(fields: Fields, order: Order, shape: Shape, market: Market) -> None:
     instructions = [dialect.POST_ONLY] if order.terms.post_only else []
     if shape.trigger_pips is not None:
-        text = f"40={dialect.STOP if is_market else dialect.STOP_LIMIT}\x01"
-        text += f"99={pip.text(shape.trigger_pips)}\x01"
+        fields.decimal(tags.STOP_PX, shape.trigger_pips, market.pip)
         if order.is_working:
-            text += f"636={'N' if order.status is Status.WAITING else 'Y'}\x01"
+            fields.word(tags.WORKING_INDICATOR, "N" if order.status is Status.WAITING else "Y")
     elif shape.peg is not None:
         instructions.append(_PEGS[shape.peg])
-        text = f"40={dialect.PEGGED}\x01211={pip.text(shape.peg_offset_pips)}\x01"
+        fields.decimal(tags.PEG_OFFSET_VALUE, shape.peg_offset_pips, market.pip)
         if order.book_pips:
-            text += f"839={pip.text(order.book_pips)}\x01"
-    else:
-        text = f"40={dialect.MARKET if is_market else dialect.LIMIT}\x01"
+            fields.decimal(tags.PEGGED_PRICE, order.book_pips, market.pip)
     if shape.reduce_only:
         instructions.append(dialect.REDUCE_ONLY)
     if shape.hidden or shape.display_lots is not None:
-        text += f"111={market.lot.text(shape.display_lots or 0)}\x01"
+        fields.decimal(tags.MAX_FLOOR, shape.display_lots or 0, market.lot)
     if order.expire_ns:
-        text += f"126={write_time(order.expire_ns)}\x01"
-    return text + field(tags.EXEC_INST, " ".join(instructions))
+        fields.time(tags.EXPIRE_TIME, order.expire_ns)
+    fields.text(tags.EXEC_INST, " ".join(instructions))
 
 
 def no_order(request: Message, exec_id: str, exec_type: str, problem: Problem) -> str:

@@ -2,6 +2,9 @@
 
 from typing import Final, final
 
+from librt.vecs import vec
+from mypy_extensions import i64
+
 from cornhill.wire.fix import tags
 
 _SECRETS: Final = frozenset([tags.PASSWORD, tags.NEW_PASSWORD, tags.RAW_DATA])
@@ -11,7 +14,7 @@ _SECRETS: Final = frozenset([tags.PASSWORD, tags.NEW_PASSWORD, tags.RAW_DATA])
 class Message:
     """Also one entry of a repeating group. In a data field, each character stands for a byte."""
 
-    def __init__(self, field_tags: list[int], values: list[str]) -> None:
+    def __init__(self, field_tags: vec[i64], values: list[str]) -> None:
         self.tags = field_tags
         self.values = values
         self.version = ""
@@ -24,16 +27,18 @@ class Message:
     def type(self) -> str:
         return self.values[0]
 
-    def get(self, tag: int) -> str:
+    def get(self, tag: i64) -> str:
         """The tag's first value, or an empty string. FIX has no empty values."""
         at = self.find(tag)
         return self.values[at] if at >= 0 else ""
 
-    def find(self, tag: int) -> int:
+    def find(self, tag: i64) -> i64:
         """Where the tag first is, or -1. For a message's few fields this beats a dictionary."""
-        for at, found in enumerate(self.tags):
+        at: i64 = 0
+        for found in self.tags:
             if found == tag:
                 return at
+            at += 1  # noqa: SIM113 (`enumerate` would box each)
         return -1
 
     def group(self, count_tag: int) -> list["Message"]:

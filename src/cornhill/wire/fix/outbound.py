@@ -6,13 +6,14 @@ A resent message keeps its number, and a gap fill uses no new one.
 from typing import Final, final
 
 from cornhill.wire.fix import tags
-from cornhill.wire.fix.codec import encode, field
+from cornhill.wire.fix.codec import encode
 from cornhill.wire.fix.dictionary import ADMIN_TYPES
+from cornhill.wire.fix.fields import Fields, field
 from cornhill.wire.fix.link import Link
 from cornhill.wire.fix.message import Message
 from cornhill.wire.fix.store import Sent, Store
 from cornhill.wire.fix.validation import Fault
-from cornhill.wire.fix.values import natural, write_time
+from cornhill.wire.fix.values import natural
 
 # Old prices and lists of markets, and old requests for prices, would only mislead.
 _NEVER_RESENT: Final = ADMIN_TYPES | frozenset("VWXy")
@@ -24,7 +25,8 @@ _REVERSED: Final = {115: 128, 116: 129, 144: 145, 128: 115, 129: 116, 145: 144}
 @final
 class Outbound:
     def __init__(self, ours: str, theirs: str, store: Store) -> None:
-        self._comp_ids = field(tags.SENDER_COMP_ID, ours) + field(tags.TARGET_COMP_ID, theirs)
+        comp_ids = field(tags.SENDER_COMP_ID, ours) + field(tags.TARGET_COMP_ID, theirs)
+        self._comp_ids = comp_ids.encode()
         self._store = store
 
     def send(self, link: Link | None, msg_type: str, body: str, now_ns: int) -> int:
@@ -45,14 +47,20 @@ class Outbound:
             end = link.resend_last + 1
             link.resend_next = end if sent is None else min(sent.number, end)
             sent = Sent(number, "4", f"36={link.resend_next}\x01123=Y\x01", now_ns)
-        # OrigSendingTime may not be after SendingTime, even if the clock has been set back.
-        original = write_time(min(sent.sent_ns, now_ns))
-        self._write(link, number, sent.type, f"43=Y\x01122={original}\x01{sent.body}", now_ns)
+        again = Fields()
+        again.word(tags.POSS_DUP_FLAG, "Y")
+        # It may not be after SendingTime, even if the clock has been set back.
+        again.time(tags.ORIG_SENDING_TIME, min(sent.sent_ns, now_ns))
+        self._write(link, number, sent.type, again.as_text() + sent.body, now_ns)
 
     def _write(self, link: Link, number: int, msg_type: str, body: str, now_ns: int) -> None:
-        time = write_time(now_ns)
-        fields = f"35={msg_type}\x0134={number}\x01{self._comp_ids}52={time}\x01{body}"
-        link.write(encode(fields), now_ns)
+        message = Fields()
+        message.word(tags.MSG_TYPE, msg_type)
+        message.integer(tags.MSG_SEQ_NUM, number)
+        message.add(self._comp_ids)
+        message.time(tags.SENDING_TIME, now_ns)
+        message.add(body.encode())
+        link.write(encode(message.as_bytes()), now_ns)
 
 
 def reverse_route(message: Message) -> str:

@@ -11,8 +11,8 @@ from cornhill.model.events import Deleted, Order, Trade, Unchanged
 from cornhill.model.market import Market
 from cornhill.model.terms import Status
 from cornhill.wire.fix import executions, tags
-from cornhill.wire.fix.codec import field
 from cornhill.wire.fix.executions import Executions
+from cornhill.wire.fix.fields import field
 from cornhill.wire.fix.members import Account, Member, Members
 
 

@@ -8,8 +8,9 @@ from typing import Final, final
 
 from cornhill.model.times import SECOND_NS
 from cornhill.wire.fix import tags
-from cornhill.wire.fix.codec import VERSION, Garbled, Oversized, field
+from cornhill.wire.fix.codec import VERSION, Garbled, Oversized
 from cornhill.wire.fix.dictionary import ADMIN_TYPES, CHOICES, Layout
+from cornhill.wire.fix.fields import field
 from cornhill.wire.fix.link import Link, Phase
 from cornhill.wire.fix.message import Message
 from cornhill.wire.fix.outbound import Outbound, business_reject_body, reject_body

@@ -1,8 +1,10 @@
-"""The names of the tags that Cornhill reads."""
+"""The names of the tags that Cornhill reads and writes."""
 
 from typing import Final
 
 # The header
+BEGIN_STRING: Final = 8
+BODY_LENGTH: Final = 9
 MSG_SEQ_NUM: Final = 34
 MSG_TYPE: Final = 35
 POSS_DUP_FLAG: Final = 43
@@ -52,6 +54,22 @@ MASS_CANCEL_REQUEST_TYPE: Final = 530
 NO_SIDES: Final = 552
 ORD_STATUS_REQ_ID: Final = 790
 PEG_SCOPE: Final = 840
+
+# Execution reports
+AVG_PX: Final = 6
+COMMISSION: Final = 12
+COMM_TYPE: Final = 13
+CUM_QTY: Final = 14
+EXEC_ID: Final = 17
+LAST_PX: Final = 31
+LAST_QTY: Final = 32
+ORD_STATUS: Final = 39
+TRANSACT_TIME: Final = 60
+EXEC_TYPE: Final = 150
+LEAVES_QTY: Final = 151
+WORKING_INDICATOR: Final = 636
+PEGGED_PRICE: Final = 839
+LAST_LIQUIDITY_IND: Final = 851
 
 # Our own, for what FIX 4.4 cannot say. Only members send them.
 CANCEL_ON_DISCONNECT: Final = 8013

@@ -1,4 +1,4 @@
-"""FIX's numbers and times, read from text and written to it."""
+"""FIX's numbers and times, read from text."""
 
 import re
 from datetime import datetime
@@ -7,10 +7,9 @@ from typing import Final
 
 from mypy_extensions import i64
 
-from cornhill.model.times import LATEST_NS, SECOND_NS, to_datetime
+from cornhill.model.numbers import WORD_DIGITS
+from cornhill.model.times import LATEST_NS, SECOND_NS
 
-_MAX_DIGITS: Final = 18
-_MILLISECOND_NS: Final = 1_000_000
 _SECOND: Final = re.compile(r"(\d{4})(\d\d)(\d\d)-(\d\d):(\d\d):([0-5]\d|60)", re.ASCII)
 _LOOSE_TIME: Final = re.compile(
     r"(\d{4})-?(\d\d)-?(\d\d)[-T ]?(\d\d):?(\d\d):?(\d\d)[.,]?(\d{1,9})?", re.ASCII
@@ -21,11 +20,11 @@ _FRACTION_NS: Final = [SECOND_NS // int(10**digits) for digits in range(10)]
 
 def natural(text: str) -> int:
     """A whole number with no sign, or -1 if the text is not one."""
-    if not 0 < len(text) <= _MAX_DIGITS:
+    if not 0 < len(text) <= WORD_DIGITS:
         return -1
     number: i64 = 0
-    for character in text:
-        digit: i64 = ord(character) - ord("0")
+    for at in range(i64(len(text))):
+        digit: i64 = ord(text[at]) - ord("0")
         if not 0 <= digit <= 9:
             return -1
         number = number * 10 + digit
@@ -35,15 +34,17 @@ def natural(text: str) -> int:
 def is_decimal(text: str) -> bool:
     """Digits with at most one point, and perhaps a minus. FIX has no plus and no exponent."""
     digits = points = 0
-    for character in text:
-        if ord("0") <= ord(character) <= ord("9"):
+    for at in range(i64(len(text))):
+        code: i64 = ord(text[at])
+        if ord("0") <= code <= ord("9"):
             digits += 1
-        elif ord(character) == ord("."):
+        elif code == ord("."):
             points += 1
     signs = 1 if text.startswith("-") else 0
     return digits > 0 and points <= 1 and signs + digits + points == len(text)
 
 
+@lru_cache(maxsize=256)  # each of a message's times is read more than once
 def read_time(text: str) -> int | None:
     """Nanoseconds since 1970 from `YYYYMMDD-HH:MM:SS`, with up to nine decimals."""
     second_ns = _read_second(text[:_SECOND_LENGTH])
@@ -65,11 +66,6 @@ def read_loose_time(text: str) -> int:
     return exact_ns if exact_ns is not None and 0 < exact_ns < LATEST_NS else 0
 
 
-def write_time(time_ns: int) -> str:
-    """To the millisecond, which is as fine as FIX 4.4 goes."""
-    return _write_millisecond(time_ns // _MILLISECOND_NS)
-
-
 @lru_cache(maxsize=256)
 def _read_second(text: str) -> int | None:
     found = _SECOND.fullmatch(text)
@@ -81,13 +77,3 @@ def _read_second(text: str) -> int | None:
     except ValueError:
         return None
     return (int(start.timestamp()) + int(second)) * SECOND_NS
-
-
-@lru_cache(maxsize=256)
-def _write_millisecond(milliseconds: int) -> str:
-    return f"{_write_second(milliseconds // 1000)}.{str(1000 + milliseconds % 1000)[1:]}"
-
-
-@lru_cache(maxsize=256)
-def _write_second(seconds: int) -> str:
-    return to_datetime(seconds * SECOND_NS).strftime("%Y%m%d-%H:%M:%S")
