@@ -115,5 +115,6 @@ def _explained(message: str, cls: type[Table]) -> str:
 def _refuse_unknown(table: dict[str, Any], known: Iterable[str], where: str) -> None:
     for key in table:
         if key not in known:
+            key = key[:64]
             [nearest] = difflib.get_close_matches(key.lower(), known, n=1, cutoff=0)
             raise CornhillError(f"unknown key {key!r} {where}: the nearest known is {nearest!r}")
