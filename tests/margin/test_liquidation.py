@@ -307,3 +307,29 @@ def test_a_broken_hedge_that_lacks_margin_loses_its_other_leg_in_proportion(cash
                                     {torn}
         cho position on=PERP2       | {left}
     """)
+
+
+def test_two_thin_hedges_that_face_each_other_are_torn_up_whole_and_not_lot_by_lot():
+    margin_scenario("""
+        list PERP
+        list PERP2
+        list PERP3
+        index 100
+        ana starts 400 USD
+        cho starts 90000 USD
+        dev starts 90000 USD
+        cho terms model=span
+        dev terms model=span
+        ana takes cho 200 @ 100
+        dev takes cho 800 @ 100
+        cho takes dev 1000 @ 100 on=PERP2
+        dev takes ben 200 @ 100 on=PERP3
+        cho has initial             | 1600
+        dev has initial             | 1600
+        cho transfer t1 -88400 USD
+        dev transfer t2 -88400 USD
+        quietly ana terms initial_margin_bps=1000 maintenance_margin_bps=500
+        quietly wait 30s
+        cho has equity initial      | 1600 0
+        dev has equity initial      | 1600 0
+    """)

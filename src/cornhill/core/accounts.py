@@ -4,7 +4,8 @@ Finished orders are remembered so that a retry finds its original and a late can
 """
 
 from collections import deque
-from typing import TYPE_CHECKING, Final, final
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Final, final
 
 from cornhill.core.step import Step
 from cornhill.model.codec import deletion
@@ -23,6 +24,7 @@ class Account:
         self.last_seat: Seat | None = None
         self.working: dict[int, Working] = {}  # in order of id
         self.finished: deque[Order] = deque()  # oldest first
+        self.remember: Callable[[Order], None] = self.finished.append
         self.client_ids: dict[str, int] = {}
         self.seats: dict[str, Seat] = {}  # by symbol, for the connection that last used each
         self.keys: dict[str, ApiKey] = {}
@@ -32,21 +34,21 @@ class Account:
         self.label = owner.label
 
     def admit(self, working: "Working") -> None:
-        self.working[working.order.id] = working
-        self.name(working.order)
+        self.working[working.key] = working
+        self.name(working.order, working.key)
 
     def forget_seats(self) -> None:
         self.seats.clear()
         self.last_seat = None
 
-    def name(self, order: Order) -> None:
+    def name(self, order: Order, key: Any) -> None:
         if order.terms.client_order_id:
-            self.client_ids[order.terms.client_order_id] = order.id
+            self.client_ids[order.terms.client_order_id] = key
 
-    def retire(self, step: Step, order: Order) -> None:
-        order.rank = step.next_rank()
-        del self.working[order.id]
-        self.finished.append(order)
+    def retire(self, step: Step, working: "Working") -> None:
+        working.order.rank = step.next_rank()
+        del self.working[working.key]
+        self.remember(working.order)
         if len(self.finished) > REMEMBERED_ORDERS:
             self._forget_oldest(step)
 

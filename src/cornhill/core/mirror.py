@@ -111,7 +111,7 @@ class Mirror:
     def _retire(self, working: Working) -> None:
         order, seat = working.order, working.seat
         del seat.account.working[order.id]
-        seat.account.finished.append(order)
+        seat.account.remember(order)
         self._note_oldest(seat.account)
         working.dismiss(self.state.step)
 

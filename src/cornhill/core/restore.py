@@ -86,7 +86,7 @@ def _restore_orders(state: State, orders: list[Order]) -> None:
             if order.expire_ns:
                 state.watch_expiry(order)
         else:
-            account.name(order)
+            account.name(order, order.id)
             finished.append(order)
 
     resting.sort(key=lambda working: working.order.rank)
@@ -94,4 +94,4 @@ def _restore_orders(state: State, orders: list[Order]) -> None:
         working.enter()
     finished.sort(key=lambda order: order.rank)
     for order in finished:
-        state.accounts[order.terms.account].finished.append(order)
+        state.accounts[order.terms.account].remember(order)

@@ -7,7 +7,7 @@ from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from fractions import Fraction
 from itertools import pairwise
-from typing import Annotated, Literal
+from typing import Annotated, Final, Literal
 
 from msgspec import Meta
 from msgspec.structs import force_setattr
@@ -15,7 +15,7 @@ from msgspec.structs import force_setattr
 from cornhill.model.inputs import END, Input, Name, Text, require
 from cornhill.model.terms import BookKind, LotPolicy, ShortSales, TimeInForce
 
-MAX_BRACKETS = 16
+MAX_BRACKETS: Final = 16
 
 Minutes = Annotated[int, Meta(ge=0, le=720)]
 Interval = Literal["1m", "5m", "15m", "30m", "1h", "2h", "4h", "8h", "12h", "24h"]

@@ -4,7 +4,7 @@ Between `enter` and `leave` an order holds its funds or margin, its credit and a
 slot. Every way out leads through `leave`, so every one releases them.
 """
 
-from typing import final
+from typing import Any, final
 
 from mypy_extensions import mypyc_attr
 
@@ -51,6 +51,7 @@ class Working:
     def __init__(self, order: Order, seat: Seat) -> None:
         self.order = order
         self.seat = seat
+        self.key: Any = order.id  # as one object, or compiled code would make one for each look-up
         self.level: Level | None = None
         self.previous: Working | None = None
         self.next: Working | None = None
@@ -155,14 +156,14 @@ class Working:
         order.status = status
         order.reason = reason
         order.lot_hold = order.lot_credit = order.book_pips = order.shown_lots = 0
-        self.seat.account.retire(step, order)
+        self.seat.account.retire(step, self)
         self.dismiss(step)
 
     def dismiss(self, step: Step) -> None:
         """Undo `admit`, but for the account, which remembers a finished order."""
         order = self.order
         if self.seat.holding is not None:
-            self.seat.holding.retire(order)
+            self.seat.holding.retire(self)
         if order.terms.shape is not None:
             step.shaped_orders -= 1
             self.seat.book.pegs.pop(order.id, None)

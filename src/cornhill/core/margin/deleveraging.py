@@ -117,13 +117,13 @@ class _Legs:
         held = [each for each in wallet.positions() if each.contract.underlying is underlying]
         self.wallet = wallet
         self.held = [(holding, abs(holding.lots)) for holding in held]
-        self.initial = wallet.initial()
+        self.maintenance = wallet.maintenance()
         self.is_shrunk = False
 
     def is_broken(self) -> bool:
-        """Whether it needs more margin than it did, and than it has. A deficit takes a plan."""
-        equity = self.wallet.equity()
-        return equity >= 0 and self.wallet.initial() > max(self.initial, equity)
+        """Whether its risk has grown, and it lacks initial margin. A deficit takes a plan."""
+        wallet = self.wallet
+        return wallet.maintenance() > self.maintenance and 0 <= wallet.equity() < wallet.initial()
 
     def share_kept(self) -> Fraction:
         return min([Fraction(abs(holding.lots), lots) for holding, lots in self.held])

@@ -23,6 +23,7 @@ from cornhill.model.times import SECOND_NS
 
 AVERAGED_SECONDS: Final = 30
 FRESH_NS: Final = 5 * SECOND_NS
+"""Options whose prices are older take only orders that reduce."""
 
 
 def take_index(state: State, value: IndexValue, actor: str | None) -> None:

@@ -109,4 +109,5 @@ def _reach_pips(holding: Holding, room: int) -> int:
     tick_value = holding.contract.book.market.tick_value
     per_lot = tick_value + holding.initial_rates.highest.rounded_up(tick_value)
     ticks = max(room - MAX_BRACKETS - 1, 0) // product(per_lot, max(holding.lots, -holding.lots))
-    return min(ticks * PIPS_PER_TICK, holding.contract.mark_pips)  # so a safe wallet's wire rests
+    most = holding.contract.mark_pips // PIPS_PER_TICK  # so that a safe wallet's wire rests
+    return min(ticks, most) * PIPS_PER_TICK

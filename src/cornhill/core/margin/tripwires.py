@@ -19,7 +19,8 @@ class Tripwires:
 
     def set(self, wallet: str, mark_pips: int, distance_pips: int) -> None:
         place = self.direction * mark_pips + distance_pips
-        if place < self.nearest.get(wallet, place + 1):
+        nearest = self.nearest.get(wallet)
+        if nearest is None or place < nearest:
             self.nearest[wallet] = place
             heappush(self.heap, (place, wallet))
             if len(self.heap) > 2 * len(self.nearest) + 1024:

@@ -145,6 +145,7 @@ class Holding:
         self.order_cost = 0  # the open orders' fees, and their losses against the mark
         self._is_measured = False
         self._required = -1
+        self._costed_pips = self._lot_cost = 0
         self._spec: Specification | None = None
         self.initial_rates, self.maintenance_rates = contract.spec.usual_rates
 
@@ -160,12 +161,12 @@ class Holding:
         self._is_measured = False
 
     def admit(self, working: "Working") -> None:
-        self.orders[working.order.id] = working
+        self.orders[working.key] = working
         self.reduce_only_orders += working.order.terms.is_reduce_only
 
-    def retire(self, order: Order) -> None:
-        del self.orders[order.id]
-        self.reduce_only_orders -= order.terms.is_reduce_only
+    def retire(self, working: "Working") -> None:
+        del self.orders[working.key]
+        self.reduce_only_orders -= working.order.terms.is_reduce_only
         if self.wallet.parent is not None and not self.orders:
             self.wallet.touch()
 
@@ -190,8 +191,13 @@ class Holding:
         self._required = -1
 
     def lot_cost(self, order: Order) -> int:
-        value = self.contract.book.market.lot_value(order.price_pips)
-        return self.cost_of(order.terms.side is Side.BUY, value, 1)
+        """The last answer is kept, since an order that passes the gate asks again as it rests."""
+        is_buy = order.terms.side is Side.BUY
+        signed_pips = order.price_pips if is_buy else -order.price_pips
+        if signed_pips != self._costed_pips or not signed_pips:
+            value = self.contract.book.market.lot_value(order.price_pips)
+            self._costed_pips, self._lot_cost = signed_pips, self.cost_of(is_buy, value, 1)
+        return self._lot_cost
 
     def cost_of(self, is_buy: bool, value: int, lots: int) -> int:
         """What trading lots for `value` would take: the fee, and any loss against the mark.
@@ -241,7 +247,7 @@ class Holding:
         if self._spec is not contract.spec:
             self._spec = contract.spec
             self.initial_rates, self.maintenance_rates = _rates(contract, self.wallet.terms)
-        self.order_cost = 0
+        self.order_cost = self._costed_pips = 0
         if self.buy_lots or self.sell_lots:
             for working in self.orders.values():
                 if working.margined_lots:

@@ -27,6 +27,8 @@ class Cap:
         self.is_default = limit.scope is Scope.DEFAULT
         self.notional: int = Fraction(limit.notional) // unit
         self.order_notional: int = Fraction(one_order) // unit
+        # Usage up to this passes both. It fits a machine word, so comparing with it is quick.
+        self.ample = min(self.notional, self.order_notional, 1 << 61)
         self.open_orders = limit.open_orders
         self.greeks: list[tuple[int, int]] = [  # each one's number, and its limit in 10^-36
             (number, Fraction(most) * 10**36 // 1)
@@ -66,6 +68,7 @@ class Line:
 
     def __init__(self, spent: Spent, usages: list[Usage]) -> None:
         self.capped: tuple[Usage, ...] = ()
+        self.caps_greeks = False
         self.reserved = 0
         self.open_orders = 0
         self.spent = spent
@@ -75,6 +78,7 @@ class Line:
 
     def find_caps(self) -> None:
         self.capped = tuple([usage for usage in self.usages if usage.cap is not None])
+        self.caps_greeks = any(usage.cap and usage.cap.greeks for usage in self.capped)
 
     def reserve(self, amount: int, orders: int) -> None:
         """Negative numbers release."""

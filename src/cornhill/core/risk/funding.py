@@ -114,6 +114,8 @@ def _check_limits(
         if market.is_credit and usage.scope is Scope.CONNECTION:
             # A trader's debt counts against whichever connection and account they use.
             used += state.credit.usage(Scope.TRADER, seat.account.trader, market.quote).debt
+        if used + value <= cap.ample:
+            continue
         if used + value > cap.notional and not order.terms.is_reduce_only:
             return _over(
                 usage,

@@ -17,6 +17,8 @@ def check(
     state: State, line: Line, holding: Holding, order: Order, before: Order | None
 ) -> Rejected | None:
     """Only an order that adds to an exposure is refused. Orders that would add to it too count."""
+    if not line.caps_greeks:
+        return None
     lots = order.remaining_lots
     if order.terms.is_reduce_only:
         lots = min(lots, holding.reducible_lots(order.terms.side))

@@ -1,7 +1,5 @@
 """The gate's rows on a contract's order: its market's stage, the position limits, and margin."""
 
-from typing import Final
-
 from cornhill.core.margin.bankruptcy import bankruptcy_pips
 from cornhill.core.margin.contracts import Contract
 from cornhill.core.margin.wallets import Holding
@@ -9,10 +7,6 @@ from cornhill.model.codes import Code
 from cornhill.model.events import Order, Rejected
 from cornhill.model.numbers import product
 from cornhill.model.terms import OrderType, Side, Status
-from cornhill.model.times import SECOND_NS
-
-FRESH_NS: Final = 5 * SECOND_NS
-"""Options whose prices are older take only orders that reduce."""
 
 
 def check_contract(holding: Holding, order: Order) -> Rejected | None:

@@ -11,17 +11,19 @@ from contextlib import suppress
 from decimal import Decimal
 from functools import partial
 
+from cornhill.core.margin.marks import FRESH_NS
 from cornhill.model.commands import Command, SetIndexValue
 from cornhill.model.definition import ClockKind
 from cornhill.model.entries import Event
 from cornhill.model.refusals import Refusal
+from cornhill.model.times import SECOND_NS
 from cornhill.venue.derivatives.pricer import Pricer, indices_moved, indices_with_options
 from cornhill.venue.sequencer import Sequencer
 from cornhill.venue.time_travel import TimeTravel
 
 CYCLE_SECONDS = 1.0
 SETTLE_SECONDS = 20.0
-FRESH_SECONDS = Decimal(5)
+FRESH_SECONDS = Decimal(FRESH_NS) / SECOND_NS
 """Of real time, from when the books were read: a fast clock cannot outrun its prices."""
 
 
