@@ -41,9 +41,10 @@ def test_the_aapl_sample_leaves_187_orders_on_72_and_53_levels():
     messages = unframed(sample("itch50/aapl-20200130-part1.itch").read_bytes())
     books = ItchBooks(Tape())
     books.apply(messages)
-    found = [books.orders.find(int.from_bytes(m[11:19])) for m in messages if m[0] == itch.ADD]
+    ids = [int.from_bytes(m[11:19]) for m in messages if m[0] == itch.ADD]
+    found = [books.orders.find(books.books[13], id) for id in ids]
     sides = [is_buy for is_buy, _ in {(order.is_buy, order.price) for order in found if order}]
-    assert (len(books.orders), sides.count(True), sides.count(False)) == (187, 72, 53)
+    assert (books.orders.count, sides.count(True), sides.count(False)) == (187, 72, 53)
 
 
 def test_the_start_of_a_day_has_statuses_and_no_quote():
@@ -90,6 +91,12 @@ def test_an_unreadable_order_message_ends_the_quotes_of_its_own_book_only():
     other = itch.add(8, 0, 2, True, 1, "Y", 1)
     tape = applied(BID, itch.delete(7, 0, 1)[:-1], itch.add(7, 0, 3, True, 1, "X", 6000), other)
     assert (len(tape.gaps), list(tape.current)) == (1, ["Y"])
+
+
+def test_a_message_changes_only_the_book_that_its_locate_names():
+    other = itch.add(8, 0, 2, True, 1, "Y", 1)
+    tape = applied(BID, other, itch.delete(8, 0, 1), itch.executed(9, 0, 1, 5, 0))
+    assert (tape.quotes, tape.trades) == ([("X", 5000, 100, 0, 0), ("Y", 1, 1, 0, 0)], [])
 
 
 def test_unknown_types_are_counted_and_a_frame_of_no_length_may_end_a_file():

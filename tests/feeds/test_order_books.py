@@ -4,23 +4,26 @@ from collections import Counter
 
 import pytest
 
-from cornhill.feeds.books.orders import Book, Orders
+from cornhill.feeds.books.depth import Depth
+from cornhill.feeds.books.orders import Orders
 from cornhill.feeds.events import ONE
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_quotes_are_those_of_a_plain_dictionary_whatever_the_ids(seed):
     rng = random.Random(seed)
-    ids = [rng.choice([n, -n, n << 32, 2**64 - n, 2**80 + n]) for n in range(300)]
-    orders, book, model, last = Orders(), Book("X", 10**8), {}, (0, 0, 0, 0)
+    ids = [rng.choice([n, -n, n << 32, 2**63 - 1 - n, n - 2**63]) for n in range(300)]
+    orders, book, model, last = Orders(), Depth("X", 10**8), {}, (0, 0, 0, 0)
     for _ in range(2500):
         id, size = rng.choice(ids), rng.choice([0, 1, 5, 2**32 - 1])
-        is_buy, price = rng.random() < 0.5, rng.randint(1, 80) << 15 * seed
+        is_buy, price = rng.random() < 0.5, rng.randint(0, 120) << 15 * seed
         if rng.random() < 0.5:
-            orders.add(id, book, is_buy, price, size)
+            orders.add(book, id, is_buy, price, size)
             model[id] = [is_buy, price, size]
         else:
-            assert (orders.reduce(id, size) is not None) == (id in model)
+            found = orders.find(book, id)
+            assert (found and [found.is_buy, found.price, found.size]) == model.get(id)
+            orders.reduce(book, id, size)
             model.get(id, [0, 0, 0])[2] -= size
         model = {id: order for id, order in model.items() if order[2] > 0}
         top = (*best(model, True, max), *best(model, False, min))
@@ -28,7 +31,7 @@ def test_quotes_are_those_of_a_plain_dictionary_whatever_the_ids(seed):
         assert (quote and (quote.bid, quote.bid_size, quote.ask, quote.ask_size)) == (
             None if top == last else top
         )
-        assert len(orders) == len(model)
+        assert orders.count == len(model)
         last = top
 
 
@@ -42,11 +45,11 @@ def best(model, side, choose):
 
 
 def test_memory_follows_the_live_orders_and_not_those_that_have_gone():
-    orders, book = Orders(), Book("X", 1)
+    orders, book = Orders(), Depth("X", 1)
     tracemalloc.start()
     for id in range(20_000):
-        orders.add(id, book, True, id, 1)
-        orders.remove(id - 10)
+        orders.add(book, id, True, id, 1)
+        orders.remove(book, id - 10)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert (len(orders), peak < 20_000) == (10, True)
+    assert (orders.count, peak < 20_000) == (10, True)

@@ -7,10 +7,13 @@ with a hole, and while the books are catching up with the past neither quotes no
 from collections.abc import Collection
 from typing import Final, final
 
-from librt.strings import read_u16_be, read_u32_be, read_u64_be
+from librt.strings import read_i64_be, read_u16_be, read_u32_be, read_u64_be
+from librt.vecs import vec
 from mypy_extensions import i64
 
-from cornhill.feeds.books.orders import Book, Order, Orders, scaled
+from cornhill.feeds.books.depth import Depth, scaled
+from cornhill.feeds.books.orders import Orders
+from cornhill.feeds.books.read_ahead import BATCH, ReadAhead
 from cornhill.feeds.events import ONE, Sink, Status
 from cornhill.model.errors import CornhillError
 from cornhill.model.times import SECOND_NS
@@ -22,6 +25,8 @@ MOST_ORDERS = 20_000_000
 PACE_NS: Final = 10_000_000
 """A day file is heard in pieces that span no more of the venue's time than this."""
 
+_WORTH_READING_AHEAD: Final = 256
+"""Bytes, which hold about eight messages."""
 _BUY: Final = 0x42
 _SELL: Final = 0x53
 _YES: Final = 0x59
@@ -38,8 +43,11 @@ class ItchBooks:
         self.is_catching_up = False
         self._sink = sink
         self._symbols = symbols
-        self._books: list[Book | None] = [None] * 65_536  # by locate
-        self._ignored: set[int] = set()
+        # By locate. These two stand in where there is no book, and never have an order.
+        self._unnamed, self._ignored = Depth("", PRICE_UNIT, -1), Depth("", PRICE_UNIT, -1)
+        self.books = vec[Depth]([self._unnamed] * 65_536)
+        self._ahead = ReadAhead()
+        self._most_orders: i64 = MOST_ORDERS
         self._halts: dict[str, set[int]] = {}
         self._has_hole = False
         self._midnight_ns = 0
@@ -67,7 +75,10 @@ class ItchBooks:
 
     def apply_frames(self, data: bytes, at: i64, end: i64) -> None:
         """Of frames that `itch.scan` has passed."""
+        ahead = at
         while at < end:
+            if ahead <= at < end - _WORTH_READING_AHEAD:
+                ahead = self._read_ahead(data, at, end)
             self._apply(data, at + 2)
             at += 2 + i64(read_u16_be(data, at))
         self._check_size()
@@ -78,8 +89,8 @@ class ItchBooks:
             return
         self.is_catching_up = False
         self._sink.resynchronised(None)
-        for book in self._books:
-            if book is not None:
+        for book in self.books:
+            if book.number >= 0:
                 book.forget_quote()
                 self._quote(book)
 
@@ -87,8 +98,19 @@ class ItchBooks:
         """Some messages will never come, so no book is quoted again."""
         self._has_hole = True
 
+    def _read_ahead(self, data: bytes, at: i64, end: i64) -> i64:
+        """Returns how far. A message with no order's id gives some number, which does no harm."""
+        numbers, ids = self._ahead.numbers, self._ahead.ids
+        count: i64 = 0
+        while count < BATCH and at + 21 <= end:
+            numbers[count], ids[count] = _locate(data, at + 2), read_i64_be(data, at + 13)
+            at += 2 + i64(read_u16_be(data, at))
+            count += 1
+        self._ahead.read(self.books, self.orders, count)
+        return at
+
     def _check_size(self) -> None:
-        if len(self.orders) > MOST_ORDERS:
+        if self.orders.count > self._most_orders:
             raise CornhillError(f"over {MOST_ORDERS} orders are live: follow fewer symbols")
 
     def _apply(self, data: bytes, at: i64) -> None:
@@ -97,16 +119,16 @@ class ItchBooks:
         if kind == itch.ADD or kind == itch.ADD_ATTRIBUTED:
             self._add(data, at)
         elif kind == itch.DELETE:
-            self._changed(self.orders.remove(_u64(data, at + 11)))
+            self._delete(data, at)
         elif kind == itch.REPLACE:
-            old, new = _u64(data, at + 11), _u64(data, at + 19)
-            self._changed(self.orders.replace(old, new, _u32(data, at + 31), _u32(data, at + 27)))
+            self._replace(data, at)
         elif kind == itch.EXECUTED or kind == itch.EXECUTED_AT_PRICE or kind == itch.CANCEL:
             self._reduce(data, at, kind)
         elif kind == itch.HIDDEN_TRADE:
             self._trade(self._book(data, at, 24), _u32(data, at + 32), _u32(data, at + 20))
         elif kind == itch.CROSS_TRADE:
-            self._trade(self._book(data, at, 19), _u32(data, at + 27), _u64(data, at + 11))
+            shares = int(read_u64_be(data, at + 11))
+            self._trade(self._book(data, at, 19), _u32(data, at + 27), shares)
         elif kind == itch.DIRECTORY:
             self._book(data, at, 11)
         elif kind == itch.TRADING_ACTION:
@@ -125,45 +147,56 @@ class ItchBooks:
             self._garbled(data, at, "an ITCH order is neither a buy nor a sell")
             return
         price, shares = _u32(data, at + 32), _u32(data, at + 20)
-        self.orders.add(_u64(data, at + 11), book, side == _BUY, price, shares)
+        self.orders.add(book, read_i64_be(data, at + 11), side == _BUY, price, shares)
         self._quote(book)
 
+    def _delete(self, data: bytes, at: i64) -> None:
+        book = self.books[_locate(data, at)]
+        self.orders.remove(book, read_i64_be(data, at + 11))
+        self._quote(book)
+
+    def _replace(self, data: bytes, at: i64) -> None:
+        book, id = self.books[_locate(data, at)], read_i64_be(data, at + 11)
+        order = self.orders.find(book, id)
+        if order is not None:
+            price, shares = _u32(data, at + 31), _u32(data, at + 27)
+            self.orders.remove(book, id)
+            self.orders.add(book, read_i64_be(data, at + 19), order.is_buy, price, shares)
+            self._quote(book)
+
     def _reduce(self, data: bytes, at: i64, kind: i64) -> None:
-        shares = _u32(data, at + 19)
-        order = self.orders.reduce(_u64(data, at + 11), shares)
+        book, id = self.books[_locate(data, at)], read_i64_be(data, at + 11)
+        order, shares = self.orders.find(book, id), _u32(data, at + 19)
         if order is None:
             return
+        self.orders.reduce(book, id, shares)
         if kind == itch.EXECUTED:
-            self._trade(order.book, order.price, shares)
+            self._trade(book, order.price, shares)
         elif kind == itch.EXECUTED_AT_PRICE and data[at + 31] == _YES:
-            self._trade(order.book, _u32(data, at + 32), shares)
-        self._quote(order.book)
+            self._trade(book, _u32(data, at + 32), shares)
+        self._quote(book)
 
-    def _book(self, data: bytes, at: i64, stock_offset: i64) -> Book | None:
+    def _book(self, data: bytes, at: i64, stock_offset: i64) -> Depth | None:
         """The first message that names a locate's stock opens its book."""
-        locate = int(read_u16_be(data, at + 1))
-        book = self._books[locate]
-        if book is None and locate not in self._ignored:
-            stock = data[at + stock_offset : at + stock_offset + 8]
-            symbol = stock.decode("ascii", "replace").rstrip()
-            if symbol.isprintable() and (symbol in self._symbols or not self._symbols):
-                book = self._books[locate] = Book(symbol, PRICE_UNIT)
-            else:
-                self._ignored.add(locate)
-        return book
+        locate = _locate(data, at)
+        if self.books[locate] is self._unnamed:
+            self._open(locate, data[at + stock_offset : at + stock_offset + 8])
+        book = self.books[locate]
+        return None if book is self._ignored else book
 
-    def _changed(self, order: Order | None) -> None:
-        if order is not None:
-            self._quote(order.book)
+    def _open(self, locate: i64, stock: bytes) -> None:
+        symbol = stock.decode("ascii", "replace").rstrip()
+        is_wanted = symbol.isprintable() and (symbol in self._symbols or not self._symbols)
+        self.books[locate] = Depth(symbol, PRICE_UNIT, locate) if is_wanted else self._ignored
 
-    def _quote(self, book: Book) -> None:
-        if self.is_catching_up or self._has_hole or book.has_hole:
+    def _quote(self, book: Depth) -> None:
+        if not book.is_touched or self.is_catching_up or self._has_hole or book.has_hole:
             return
         quote = book.changed_quote(self.venue_ns())
         if quote is not None:
             self._sink.quote(quote)
 
-    def _trade(self, book: Book | None, price: int, shares: int) -> None:
+    def _trade(self, book: Depth | None, price: int, shares: int) -> None:
         if book is not None and shares and not self.is_catching_up:
             price, size = scaled(price, PRICE_UNIT), scaled(shares, ONE)
             self._sink.trade(book.symbol, price, size, self.venue_ns())
@@ -184,8 +217,8 @@ class ItchBooks:
         """Asking again would bring the same bytes, so its book is given up for the session."""
         self._sink.garbled(reason)
         if data[at] in _ORDER_TYPES and len(data) >= at + 3:
-            book = self._books[int(read_u16_be(data, at + 1))]
-            if book is not None and not book.has_hole:
+            book = self.books[_locate(data, at)]
+            if book.number >= 0 and not book.has_hole:
                 book.has_hole = True
                 self._sink.gap(book.symbol, reason)
 
@@ -200,7 +233,7 @@ class DayFile:
         self._rest = b""
         self._offset = 0
 
-    def feed(self, chunk: bytes, received_ns: int | None = None) -> None:
+    def feed(self, chunk: bytes, received_ns: int = 0) -> None:
         """Without `received_ns`, messages are heard at the venue's own time of day."""
         data = self._rest + chunk
         at: i64 = 0
@@ -208,7 +241,7 @@ class DayFile:
             end, count = itch.scan(data, at, PACE_NS)
             if not count:
                 break
-            self._sink.heard(count, received_ns or itch.time_of_day_ns(data, at + 2))
+            self._sink.heard(count, received_ns or int(itch.time_of_day_ns(data, at + 2)))
             self._books.apply_frames(data, at, end)
             at = end
         self._rest = data[at:]
@@ -233,9 +266,9 @@ class DayFile:
         )
 
 
-def _u32(data: bytes, at: i64) -> int:
-    return int(read_u32_be(data, at))
+def _locate(data: bytes, at: i64) -> i64:
+    return i64(read_u16_be(data, at + 1))
 
 
-def _u64(data: bytes, at: i64) -> int:
-    return int(read_u64_be(data, at))
+def _u32(data: bytes, at: i64) -> i64:
+    return i64(read_u32_be(data, at))

@@ -6,12 +6,17 @@ quote can come from a book that missed a message. Past its bounds it raises `Val
 
 from typing import Final, final
 
-from cornhill.feeds.books.orders import Book, Orders, scaled
+from mypy_extensions import i64
+
+from cornhill.feeds.books.depth import Depth, scaled
+from cornhill.feeds.books.orders import PRICE_LIMIT, SIZE_LIMIT, Order, Orders
 from cornhill.feeds.events import ONE, Quote, Sink, Status
 
 MOST_LISTINGS: Final = 20_000
 MOST_ORDERS: Final = 5_000_000
 LONGEST_NAME: Final = 32
+
+_ID_LIMIT: Final = 1 << 61
 
 
 @final
@@ -21,12 +26,15 @@ class Listing:
     def __init__(self, symbol: str, venue: str, price_unit: int) -> None:
         self.symbol = symbol
         self.venue = venue
-        self.book = Book(symbol, price_unit)
+        self.book = Depth(symbol, price_unit)
         self.orders = Orders()
         self.quote: Quote | None = None
         self.board_lot = 0
         self.group = ""
         self.is_halted = False
+
+    def order(self, id: int) -> Order | None:
+        return self.orders.find(self.book, _key(id))
 
 
 @final
@@ -74,24 +82,26 @@ class Listings:
     def book(self, listing: Listing, id: int, is_buy: bool, price: int, size: int) -> None:
         """Add an order, or replace it. An odd lot, or one with no price, is not quoted."""
         self.cancel(listing, id)
-        if self.is_whole and price > 0 and size > 0 and size >= listing.board_lot:
+        is_sound = 0 < price < PRICE_LIMIT and 0 < size < SIZE_LIMIT
+        if self.is_whole and is_sound and size >= listing.board_lot:
             if self._order_count >= MOST_ORDERS:
                 raise ValueError(f"a stream has more than {MOST_ORDERS} live orders")
-            listing.orders.add(id, listing.book, is_buy, price, size)
+            listing.orders.add(listing.book, _key(id), is_buy, price, size)
             self._order_count += 1
 
     def cancel(self, listing: Listing, id: int) -> None:
         self.has_orders = True
-        if listing.orders.remove(id) is not None:
+        if listing.order(id) is not None:
+            listing.orders.remove(listing.book, _key(id))
             self._order_count -= 1
 
     def resize(self, listing: Listing, id: int, size: int) -> None:
-        order = listing.orders.find(id)
+        order = listing.order(id)
         if order is not None:
             self.book(listing, id, order.is_buy, order.price, size)
 
     def reprice(self, listing: Listing, id: int, price: int) -> None:
-        order = listing.orders.find(id)
+        order = listing.order(id)
         if order is not None:
             self.book(listing, id, order.is_buy, price, order.size)
 
@@ -170,6 +180,11 @@ class Listings:
             self.sink.quote(quote)
 
     def _empty(self, listing: Listing) -> None:
-        self._order_count -= len(listing.orders)
+        self._order_count -= int(listing.orders.count)
         listing.orders = Orders()
-        listing.book = Book(listing.symbol, self._price_unit)
+        listing.book = Depth(listing.symbol, self._price_unit)
+
+
+def _key(id: int) -> i64:
+    """A longer id goes by its hash, which is as good as unique among one symbol's orders."""
+    return id if -_ID_LIMIT < id < _ID_LIMIT else hash(hex(id))

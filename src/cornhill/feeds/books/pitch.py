@@ -78,7 +78,7 @@ class Pitch:
     def _change(self, message: wire.Message) -> None:
         id, event_ns = message.order_id(), message.event_ns()
         listing = self._owners.get(id)
-        order = None if listing is None else listing.orders.find(id)
+        order = None if listing is None else listing.order(id)
         if listing is None or order is None:
             return
         price, size = order.price, 0
@@ -93,7 +93,7 @@ class Pitch:
 
     def _book(self, listing: Listing, id: int, is_buy: bool, price: int, size: int) -> None:
         self._listings.book(listing, id, is_buy, price, size)
-        if listing.orders.find(id) is None:
+        if listing.order(id) is None:
             self._owners.pop(id, None)
         else:
             self._owners[id] = listing

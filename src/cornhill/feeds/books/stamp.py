@@ -146,7 +146,7 @@ class Stamp:
         self._listings.trade(listing, millionths(message.need("41")), size, event_ns)
         for index in (0, 1):
             id = _order(listing, message.get("70", index), message.get("40", index))
-            if (order := listing.orders.find(id)) is not None:
+            if (order := listing.order(id)) is not None:
                 left = message.get("150", index)
                 self._listings.resize(listing, id, digits(left) if left else order.size - size)
 
