@@ -6,8 +6,10 @@ import pytest
 
 from cornhill import Exchange
 from cornhill.cli.demo import FIRST_ORDER
-from cornhill.model import definition, sources, venue_file
+from cornhill.model import sources, venue_file
 from cornhill.model.codes import Code
+from cornhill.model.definition import Connection, Customer, Limit, Settings, Trader
+from cornhill.model.listing import Listing, Schedule
 from cornhill.venue.feeds import check_feeds
 
 ROOT = Path(__file__).parents[1]
@@ -39,13 +41,11 @@ def test_the_example_venue_opens_on_its_schedule():
 
 
 @pytest.mark.parametrize(
-    "table", ["Settings", "Listing", "Schedule", "Limit", "Customer", "Trader", "Connection"]
+    "table", [Settings, Listing, Schedule, Limit, Customer, Trader, Connection]
 )
 def test_every_key_of_the_venue_file_is_documented(table):
     page = (ROOT / "docs/venue-file.md").read_text()
-    assert [
-        key for key in getattr(definition, table).__struct_fields__ if f"`{key}`" not in page
-    ] == []
+    assert [key for key in table.__struct_fields__ if f"`{key}`" not in page] == []
 
 
 def test_the_example_feed_is_accepted_and_every_key_and_adapter_is_documented():

@@ -75,7 +75,7 @@ def test_the_runs_reach_every_kind_of_command_and_event(all_entries):
         *("key", "limit", "customer", "trader", "connection"),
         *("policy_set", "relation", "attribute"),
         *("feed", "index", "index_value", "divisor", "position", "mark", "pulse", "window"),
-        *("option_mark", "option_risk", "notice", "margin_call", "plan"),
+        *("option_mark", "option_risk", "notice", "margin_call", "plan", "obligation"),
     }
 
 

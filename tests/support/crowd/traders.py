@@ -177,13 +177,14 @@ class Traders(Choices):
 
     def _peg(self, terms):
         peg, sign = self.any(*Peg), 1 if terms["side"] is Side.BUY else -1
-        is_dark = terms["symbol"].endswith("DARK")
         return {
             "type": OrderType.PEGGED if self.chance(0.97) else OrderType.LIMIT,
             "price_pips": 200 + sign * self.any(0, 4, 8, 8),
             "peg": peg,
             "hidden": self.chance(0.9 if peg is Peg.MIDPOINT else 0.15),
-            "peg_reference": self.any(*PegReference, *[PegReference.BOOK] * 2 * (not is_dark)),
+            "peg_reference": self.any(
+                *PegReference, *[PegReference.BOOK] * 2 * (peg is not Peg.MIDPOINT)
+            ),
             "peg_offset_pips": sign * self.any(-400, 1, *[-4, -2, -2, 2] * 4)
             if self.chance(0.1 if peg is Peg.MIDPOINT else 0.7)
             else 0,
