@@ -70,7 +70,7 @@ def _refuse(table: Table, shape: tuple[int, ...], check: Callable[[Any], None]) 
     """Say what is wrong with the first option that a loop would not take, and where it is."""
     for place, column in zip(np.ndindex(shape), table.T, strict=True):
         try:
-            check(column.tolist())
+            check(tuple(column.tolist()))
         except CornhillError as error:
             raise CornhillError(f"option {list(place)}: {error}") from None
     raise BrokenInvariant("a compiled loop refused options that pass their checks")

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cornhill.model.times import DAY_NS
-from cornhill.pricing import options
+from cornhill.pricing import options, routing
 from cornhill.pricing.options import Valuation
 
 Floats = NDArray[np.float64]
@@ -94,7 +94,7 @@ class Chain:
         """A function of `options` on arrays. One with several results gives a row for each."""
         each = np.broadcast(*terms.values())
         is_tree = style.get("style") == "american"
-        if not self.is_small or (is_tree and each.size > options.interpreted_trees_left()):
+        if not self.is_small or (is_tree and each.size > routing.interpreted_trees_left()):
             return np.asarray(function(**terms, **style))
         rows = np.stack(np.broadcast_arrays(*terms.values()), axis=-1).reshape(-1, len(terms))
         found = [function(**dict(zip(terms, row, strict=True)), **style) for row in rows.tolist()]

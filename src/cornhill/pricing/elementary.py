@@ -1,4 +1,4 @@
-"""What the formulas are built from. In compiled code, `vectorised` stands in for each of these."""
+"""What the formulas are built from. Under Numba, `vectorised` stands in for each of these."""
 
 import math
 

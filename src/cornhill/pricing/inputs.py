@@ -31,26 +31,50 @@ _LEAST_STEP: Final = 1e-10
 _MOST_REACH: Final = 300.0
 
 
-def scalars(terms: Terms) -> Option | None:
-    """The terms as floats, unless one of them is other than a single number."""
-    if isinstance(terms[0], str):
-        terms = (SIGNS.get(terms[0], terms[0]), *terms[1:])
-    for term in terms:
-        if not isinstance(term, (float, int, Decimal, Real)) or type(term) is bool:
-            return None
+def are_scalars(terms: Terms) -> bool:
+    """Whether each is a single number, or the name of a type."""
+    for place, term in enumerate(terms):
+        if not (_is_number(term) or (place == 0 and isinstance(term, str) and term in SIGNS)):
+            return False
+    return True
+
+
+def floats(terms: Terms) -> Option:
+    """Of terms that `are_scalars`."""
+    type, spot, strike, years, vol, rate, dividend_yield = terms
+    return (
+        SIGNS[type] if isinstance(type, str) else _float(type),
+        _float(spot),
+        _float(strike),
+        _float(years),
+        _float(vol),
+        _float(rate),
+        _float(dividend_yield),
+    )
+
+
+def _is_number(term: object) -> bool:
+    if isinstance(term, (float, int)):
+        return not isinstance(term, bool)
+    return not isinstance(term, str) and isinstance(term, (Decimal, Real))  # the last is slow
+
+
+def _float(term: Any) -> float:
+    if isinstance(term, float):
+        return term
     try:
-        return tuple(map(float, terms))  # type: ignore[return-value]
+        return float(term)
     except (OverflowError, ValueError) as error:
         raise CornhillError(f"every term must be a finite number: {error}") from None
 
 
-def tree_steps(style: str, steps: int | None) -> int:
+def tree_steps(style: object, steps: object) -> int:
     """How many steps the tree takes, or zero for the closed form."""
     if not isinstance(style, str) or style not in STYLES:
         raise CornhillError(f"style must be 'european' or 'american', not {style!r:.40}")
     if steps is None:
         return DEFAULT_STEPS if style == "american" else 0
-    if not isinstance(steps, Integral) or not 2 <= steps <= MOST_STEPS:
+    if not isinstance(steps, Integral) or not 2 <= int(steps) <= MOST_STEPS:
         raise CornhillError(f"steps must be an integer from 2 to {MOST_STEPS:,}, not {steps!r:.40}")
     return int(steps)
 

@@ -6,7 +6,9 @@ A loop is compiled when it is first called, and kept on disk if there is anywher
 import inspect
 import zlib
 from collections.abc import Callable
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
+from types import ModuleType
 from typing import Any, Final
 
 import numba
@@ -17,6 +19,7 @@ from cornhill.pricing import black_scholes, elementary, implied, inputs, tree, v
 
 Table = np.ndarray[Any, np.dtype[np.float64]]
 
+_FOLDER: Final = Path(__file__).parent
 _BLOCK: Final = 64
 """How many searches for a volatility advance together, until the slowest of them is over."""
 
@@ -27,21 +30,31 @@ _FUSED: Final[Any] = _INLINED | {"fastmath": {"contract"}}
 
 def _teach_numba() -> None:
     """Let the loops call the formulas, which themselves know nothing of Numba."""
-    for name, original in inspect.getmembers(elementary, inspect.isfunction):
-        stand_in = register_jitable(**_FUSED)(getattr(vectorised, name))
-        overload(original, jit_options=_FUSED, strict=False)(lambda _, chosen=stand_in: chosen)
+    for name in _functions(elementary):
+        _stand_in(getattr(vectorised, name), getattr(elementary, name), _FUSED)
     for module in (inputs, black_scholes, implied, tree):
         # A tree is too large to inline, and is not fused, so that it gives the interpreter's bits.
         options = {"error_model": "numpy"} if module is tree else _INLINED
-        for function in vars(module).values():
-            if inspect.isfunction(function) and function.__module__ == module.__name__:
-                register_jitable(**options)(function)
+        for name, function in _functions(module).items():
+            _stand_in(function, getattr(module, name), options)
+
+
+def _functions(module: ModuleType) -> dict[str, Any]:
+    """Read afresh from its source: Numba needs bytecode, of which mypyc leaves none."""
+    name = module.__name__
+    loader = SourceFileLoader(name, str(_FOLDER / f"{name.rpartition('.')[2]}.py"))
+    loader.exec_module(source := ModuleType(name))
+    found = inspect.getmembers(source, inspect.isfunction)
+    return {each: function for each, function in found if function.__module__ == name}
+
+
+def _stand_in(function: Any, original: Any, options: Any) -> None:
+    register_jitable(**options)(function)
+    overload(original, jit_options=options, strict=False)(lambda *_: function)
 
 
 _teach_numba()
-_SOURCES: Final = zlib.crc32(
-    b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py"))))
-)
+_SOURCES: Final = zlib.crc32(b"".join(map(Path.read_bytes, sorted(_FOLDER.glob("*.py")))))
 
 
 def _kernel(loop: Callable[..., Any]) -> Any:
