@@ -5,8 +5,9 @@ from collections import Counter
 import pytest
 
 from cornhill.feeds.books.depth import Depth
+from cornhill.feeds.books.listings import Listings
 from cornhill.feeds.books.orders import Orders
-from cornhill.feeds.events import ONE
+from cornhill.feeds.events import ONE, Sink
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -42,6 +43,17 @@ def best(model, side, choose):
             sizes[price] += size
     price = choose(sizes, default=0)
     return price * 10**8, sizes[price] * ONE
+
+
+def test_a_listing_tells_ids_of_any_length_apart_and_rests_no_order_beyond_the_limits():
+    listings = Listings(Sink(), frozenset(), 1)
+    listing, ids = listings.find("X"), [1, 2**61, 2**64 + 1, 2**64 + 2**61, -(2**65), 2**500]
+    for size, id in enumerate(ids, 1):
+        listings.book(listing, id, True, 10, size)
+    listings.book(listing, 2, True, 2**64 - 1, 1)
+    listings.book(listing, 3, True, 10, 10**17)
+    assert [listing.order(id).size for id in ids] == [1, 2, 3, 4, 5, 6]
+    assert listing.orders.count == len(ids)
 
 
 def test_memory_follows_the_live_orders_and_not_those_that_have_gone():

@@ -1,13 +1,16 @@
 """Real packets of ITCH, MoldUDP64 and SoupBinTCP, with values that other decoders agree on."""
 
 import random
+import struct
 import tracemalloc
 from collections import Counter
 
+import dpkt
 import pytest
 
 from cornhill.feeds.recordings.captures import tcp_pieces
 from cornhill.feeds.recordings.packets import UDP, packets
+from cornhill.feeds.recordings.pcap import frames
 from cornhill.model.errors import CornhillError
 from cornhill.wire import itch, moldudp
 from cornhill.wire import soupbintcp as soup
@@ -46,6 +49,28 @@ MOLD = {
     "OrderReplaceMessage": ([(14757701, 1)], "U", 7603, 34199999836649),
     "StockTradingActionMessage": ([(34147961, 1)], "H", 464, 34763322465824),
 }
+# The first message's fields that no book needs, in their layout after the header. `x` skips a byte.
+UNREAD = {
+    "itch50/rewrapped-nasdaq/AddOrderNoMPID": (">Q", 23508286),
+    "itch50/rewrapped-nasdaq/AddOrderWithMPID": (">Q17x4s", 18923125, b"FLTU"),
+    "itch50/rewrapped-nasdaq/CrossTrade": (">20xQc", 255550, b"O"),
+    "itch50/rewrapped-nasdaq/LULDAuctionCollar": (">8s4I", b"ZXZZT   ", 133400, 140100, 109200, 0),
+    "itch50/rewrapped-nasdaq/MarketParticipantPosition": ("15s", b"MAXMFDLS    YNA"),
+    "itch50/rewrapped-nasdaq/NetOrderImbalanceIndicator": (
+        ">2Q9s3Ic", 0, 0, b"OPFTAW   ", 0, 0, 0, b"O",
+    ),
+    "itch50/rewrapped-nasdaq/NonCrossTrade": (">Qc16xQ", 0, b"B", 255554),
+    "itch50/rewrapped-nasdaq/OrderExecuted": (">12xQ", 255547),
+    "itch50/rewrapped-nasdaq/OrderExecutedWithPrice": (">12xQcI", 255581, b"N", 224800),
+    "itch50/rewrapped-nasdaq/RegSHORestriction": ("9s", b"SOPA    1"),
+    "itch50/rewrapped-nasdaq/StockTradingAction": ("8xcx4s", b"P", b"LUDP"),
+    "itch50/rewrapped-bx/RetailInterestMessage": ("9s", b"BIZD    N"),
+    "moldudp64/nasdaq/MarketParticipantPositionMessage": ("15s", b"MAXMFGMC    YNA"),
+    "moldudp64/nasdaq/NetOrderImbalanceIndicatorMessage": (
+        ">2Q9s3I2s", 1, 0, b"NMDC     ", 464400, 464400, 464400, b"OL",
+    ),
+    "moldudp64/nasdaq/OrderExecutedMessage": (">12xQ", 255547),
+}  # fmt: skip
 SOUP = {
     "nasdaq/CancelOrderMessage": (10, "U", b"X"),
     "nasdaq/CanceledMessage": (19, "S", b"C"),
@@ -96,7 +121,8 @@ def test_the_day_files_hold_the_known_messages_and_the_encoders_give_the_same_by
     start = unframed(sample("itch50/start-of-day-directory.itch").read_bytes())
     assert census(start) == {"H": 3, "R": 993, "S": 1, "Y": 3}
     assert start[0] == message("S", 0, 11072057543747, "c", b"O")
-    assert start[-1][:32] == itch.directory(993, 11354360581176, "BPFH")[:32]
+    bpfh = itch.directory(993, 11354360581176, "BPFH")
+    assert start[-1] == bpfh[:32] + b"2" + bpfh[33:]  # its tier
 
 
 @pytest.mark.parametrize("name", REWRAPPED)
@@ -108,6 +134,27 @@ def test_each_type_of_real_message_is_read(name):
     assert events(messages[0]) == ([event] if event else [])
     tape = replayed("mold_udp", sample(path).read_bytes(), Tape())
     assert (tape.messages, tape.gaps, tape.unreadable) == (count, [], [])
+
+
+@pytest.mark.parametrize("name", UNREAD)
+def test_a_real_message_comes_whole_out_of_its_capture(name):
+    layout, *fields = UNREAD[name]
+    first = messages_of(f"{name}.pcap")[0]
+    assert list(struct.unpack_from(layout, first, itch.HEADER_BYTES)) == fields
+
+
+@pytest.mark.parametrize(
+    ("name", "port"),
+    [
+        *((f"moldudp64/nasdaq/{name}", 26477) for name in MOLD),
+        ("moldudp64/ise/Heartbeat", 18024),
+        ("xmt/AssignCopOrdersMessage", 51002),
+    ],
+)
+def test_a_real_frame_comes_whole_out_of_its_capture(name, port):
+    with sample(f"{name}.pcap").open("rb") as file:
+        ports = {dpkt.ethernet.Ethernet(frame).data.data.dport for _, _, frame in frames(file)}
+    assert ports == {port}
 
 
 @pytest.mark.parametrize(
