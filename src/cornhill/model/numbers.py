@@ -17,7 +17,6 @@ MAX_DIGITS: Final = 30
 """The most digits a number may have on either side of its point."""
 WORD_DIGITS: Final = 18
 """So many always fit a machine word."""
-_KEPT_TEXTS: Final = 256
 
 
 def bounded(number: Decimal, name: str) -> Decimal:
@@ -70,7 +69,6 @@ class Unit:
         self.decimals = decimals
         self.scale: int = 10**decimals
         self.scaled_size = int(exact * self.scale)
-        self._texts: dict[int, str] = {}  # the same prices and quantities come again and again
 
     def count(self, number: Decimal, name: str = "a number") -> int | None:
         """How many of this unit make `number`; None unless that is a whole count.
@@ -89,14 +87,11 @@ class Unit:
 
     def text(self, count: int) -> str:
         """`count` units as a plain decimal with no trailing zeros."""
-        text = self._texts.get(count)
-        if text is None:
-            if len(self._texts) >= _KEPT_TEXTS:
-                self._texts.clear()
-            out = BytesWriter()
-            self.write(out, count)
-            text = self._texts[count] = out.getvalue().decode()
-        return text
+        if count == 0:
+            return "0"
+        out = BytesWriter()
+        self.write(out, count)
+        return out.getvalue().decode()
 
     def write(self, out: BytesWriter, count: int) -> None:
         if count < 0:
