@@ -7,7 +7,8 @@ import zlib
 import pytest
 
 from cornhill.feeds.books import itch as itch_books
-from cornhill.feeds.books.itch import DayFile, ItchBooks
+from cornhill.feeds.books.itch import ItchBooks
+from cornhill.feeds.books.itch_file import DayFile
 from cornhill.model.errors import CornhillError
 from cornhill.wire import itch
 from tests.support.itch_days import Tape, day, message, slow_quotes, unframed

@@ -10,7 +10,8 @@ from io import BufferedReader
 from pathlib import Path
 
 from cornhill.feeds.adapter import Adapter, Recording
-from cornhill.feeds.books.itch import DayFile, ItchBooks
+from cornhill.feeds.books.itch import ItchBooks
+from cornhill.feeds.books.itch_file import DayFile
 from cornhill.feeds.events import Sink
 from cornhill.feeds.recordings.pcap import is_capture
 from cornhill.model.errors import CornhillError

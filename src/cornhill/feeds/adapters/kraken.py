@@ -145,14 +145,8 @@ class _Terms:
 
         Trying all 169 pairs lets a wrong book pass once in 25 million times.
         """
-        levels = [
-            (price, side.size(price))
-            for side in (book.asks, book.bids)
-            for price in side.prices(CHECKED_DEPTH)
-        ]
         for units in chain([self.units], product(_UNITS, _UNITS)):
-            price_unit, size_unit = units
-            text = "".join([f"{price // price_unit}{size // size_unit}" for price, size in levels])
+            text = book.asks.digits(CHECKED_DEPTH, *units) + book.bids.digits(CHECKED_DEPTH, *units)
             if zlib.crc32(text.encode()) == checksum:
                 self.units = units
                 return True

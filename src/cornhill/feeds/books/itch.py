@@ -16,14 +16,11 @@ from cornhill.feeds.books.orders import Orders
 from cornhill.feeds.books.read_ahead import BATCH, ReadAhead
 from cornhill.feeds.events import ONE, Sink, Status
 from cornhill.model.errors import CornhillError
-from cornhill.model.times import SECOND_NS
+from cornhill.model.times import DAY_NS
 from cornhill.wire import itch
 
 PRICE_UNIT: Final = 100_000_000
-DAY_NS: Final = 86_400 * SECOND_NS
 MOST_ORDERS = 20_000_000
-PACE_NS: Final = 10_000_000
-"""A day file is heard in pieces that span no more of the venue's time than this."""
 
 _WORTH_READING_AHEAD: Final = 256
 """Bytes, which hold about eight messages."""
@@ -221,49 +218,6 @@ class ItchBooks:
             if book.number >= 0 and not book.has_hole:
                 book.has_hole = True
                 self._sink.gap(book.symbol, reason)
-
-
-@final
-class DayFile:
-    """Feeds the books from a day file, in chunks that may end anywhere."""
-
-    def __init__(self, books: ItchBooks, sink: Sink) -> None:
-        self._books = books
-        self._sink = sink
-        self._rest = b""
-        self._offset = 0
-
-    def feed(self, chunk: bytes, received_ns: int = 0) -> None:
-        """Without `received_ns`, messages are heard at the venue's own time of day."""
-        data = self._rest + chunk
-        at: i64 = 0
-        while True:
-            end, count = itch.scan(data, at, PACE_NS)
-            if not count:
-                break
-            self._sink.heard(count, received_ns or int(itch.time_of_day_ns(data, at + 2)))
-            self._books.apply_frames(data, at, end)
-            at = end
-        self._rest = data[at:]
-        self._offset += int(at)
-        if len(self._rest) >= 3 and not itch.is_frame(self._rest, 0):
-            raise self._damaged()
-
-    def finish(self) -> None:
-        """Nasdaq's own files may end with a frame of no length."""
-        if not self._offset and len(self._rest) < 3:
-            raise self._damaged()
-        if self._rest not in (b"", b"\0\0"):
-            raise CornhillError(
-                f"the file is truncated in the ITCH message at byte {self._offset}: copy it again"
-            )
-
-    def _damaged(self) -> CornhillError:
-        if not self._offset:
-            return CornhillError("the file is not an ITCH 5.0 day file: check the adapter")
-        return CornhillError(
-            f"the file is damaged: no ITCH message begins at byte {self._offset}; copy it again"
-        )
 
 
 def _locate(data: bytes, at: i64) -> i64:

@@ -50,6 +50,11 @@ class Side:
         """At most `depth` of them, best first."""
         return [self._signed(rank) for rank in self._ranks[: -depth - 1 : -1]]
 
+    def digits(self, depth: int, price_unit: int, size_unit: int) -> str:
+        """For a checksum: each price and its size, as counts of these units, run together."""
+        sizes = self._sizes
+        return "".join([f"{p // price_unit}{sizes[p] // size_unit}" for p in self.prices(depth)])
+
     def cut(self, depth: int) -> None:
         """Forget all but the best `depth` levels."""
         excess = len(self._ranks) - depth

@@ -22,33 +22,33 @@ class ReadAhead:
         """Put each message's book number and order id in these, and then call `read`."""
         self.numbers = vec[i64]([0] * BATCH)
         self.ids = vec[i64]([0] * BATCH)
-        self._sum: i64 = 0  # of all that was read, or the C compiler would leave the reading out
+        self._seen: i64 = 0  # is never used, but without it the C compiler would read nothing
 
     def read(self, books: vec[Depth], orders: Orders, count: i64) -> None:
-        self._sum ^= _books(books, self.numbers, count) ^ _orders(orders, self.ids, count)
+        self._seen ^= _books(books, self.numbers, count) ^ _orders(orders, self.ids, count)
 
 
 def _books(books: vec[Depth], numbers: vec[i64], count: i64) -> i64:
-    sum: i64 = 0
+    seen: i64 = 0
     for index in range(count):
         n = numbers[index]
-        sum ^= books[n].number ^ len(books[n].asks) ^ books[n].quoted[3]
+        seen ^= books[n].number ^ len(books[n].asks) ^ books[n].quoted[3]
     for index in range(count):
         n = numbers[index]
-        sum ^= books[n].bids[0] ^ books[n].bids[-1] ^ books[n].asks[0] ^ books[n].asks[-1]
+        seen ^= books[n].bids[0] ^ books[n].bids[-1] ^ books[n].asks[0] ^ books[n].asks[-1]
     for index in range(count):
-        sum ^= len(books[numbers[index]].symbol)
-    return sum
+        seen ^= len(books[numbers[index]].symbol)
+    return seen
 
 
 def _orders(orders: Orders, places: vec[i64], count: i64) -> i64:
     """Each place goes from an id to its bucket, and then to the first row there."""
     buckets, rows = orders.buckets, orders.rows
-    sum: i64 = 0
+    seen: i64 = 0
     for index in range(count):
         places[index] = bucket_of(buckets, places[index])
     for index in range(count):
         places[index] = i64(buckets[places[index]])
     for index in range(count):
-        sum ^= rows[places[index]] ^ rows[places[index] + NEXT]
-    return sum
+        seen ^= rows[places[index]] ^ rows[places[index] + NEXT]
+    return seen
