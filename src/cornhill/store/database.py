@@ -24,12 +24,13 @@ from cornhill.store.schema import REVISION
 _MIGRATION_LOCK = int.from_bytes(b"cornhill")
 _ROWS_PER_STATEMENT = 50
 _PRAGMAS = [
+    "page_size = 8192",  # of a new file; each page written is two system calls
     "journal_mode = WAL",
     "synchronous = NORMAL",  # a power cut may lose commits, which the journal gives again
-    "cache_size = -65536",  # in KiB
+    "cache_size = -16384",  # in KiB
     "temp_store = MEMORY",
     "secure_delete = OFF",  # some builds zero what is freed, and nothing here is secret
-    "wal_autocheckpoint = 16384",  # in pages; a page written many times is then copied once
+    "wal_autocheckpoint = 2048",  # in pages; the journal's sync may have to wait for this many
 ]
 
 
