@@ -25,6 +25,7 @@ from cornhill.store.queries import IndexValuesOf, Observed, Receiver
 from tests.support.perpetual_store import PERP, wait, with_perpetual
 from tests.support.services import PASSWORD, Postgres
 from tests.support.store import SYMBOLS, asking, connected, sql
+from tests.test_docs import ROOT, blocks
 
 URL = "CORNHILL_DATABASE_URL"
 DENIED = psycopg.errors.InsufficientPrivilege
@@ -94,6 +95,15 @@ def test_a_table_shows_and_takes_only_the_rows_of_the_transactions_environment(u
         ]:
             with pytest.raises(DENIED, match="row-level security"):
                 run(session, environment, *statement)
+
+
+def test_the_manuals_query_gives_the_fees_that_the_venue_has_taken(url):
+    _, example = blocks(ROOT / "docs/store.md", "sql")
+    naming, query = example.replace("'example'", "'red'").splitlines()
+    with psycopg.connect(url) as session:
+        session.execute(naming)
+        [(_, fees)] = session.execute(query).fetchall()
+    assert fees > 0
 
 
 def test_the_migrations_build_the_schema_with_the_environment_first(url, monkeypatch, tmp_path):
