@@ -87,6 +87,7 @@ def _serve(inbox: Inbox, projection: Projection, connection: Connection, directo
             checked_at = time.monotonic()
             with connection.begin():
                 projection.check()
+            gc.collect(1)  # each query leaves a cycle, which may hold thousands of ids
         before = projection.sequence
         is_behind = projection.advance()
         if projection.sequence != before:
