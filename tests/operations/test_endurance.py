@@ -23,8 +23,8 @@ BEATS, BEAT_SECONDS = sized((3, 0), (30, 1))
 TRADERS = ("ana", "ben", "fix", "rest")  # the first two have a WebSocket each
 ORDERS = 100  # of each trader in each beat
 FUNDS = {"USD": 10**9, "BTC": 10**9}
-SLACK_BYTES = 6 << 20
-"""About ten bytes for each command of the half hour that is judged."""
+SLACK_BYTES = 16 << 20
+"""Closed connections wait for the collector. It is 23 bytes an order over half an hour."""
 
 
 def test_memory_and_open_files_follow_live_state_through_an_hour_of_trading(serve):
