@@ -58,12 +58,11 @@ def scan(data: bytes, at: i64, span_ns: i64) -> tuple[i64, i64]:
     count: i64 = 0
     until_ns: i64 = 0
     while at + 2 + HEADER_BYTES <= size:
-        end = at + 2 + i64(read_u16_be(data, at))
-        if end > size or not is_frame(data, at):
-            break
+        time_ns = time_of_day_ns(data, at + 2)
         if not count:
-            until_ns = time_of_day_ns(data, at + 2) + span_ns
-        elif time_of_day_ns(data, at + 2) > until_ns:
+            until_ns = time_ns + span_ns
+        end = at + 2 + i64(read_u16_be(data, at))
+        if time_ns > until_ns or end > size or not is_frame(data, at):
             break
         at = end
         count += 1

@@ -41,7 +41,7 @@ class Depth:
             levels[at + 1] += size
             if levels[at + 1]:
                 return
-            levels = _closed(levels, at)
+            levels = pop(pop(levels, at + 1)[0], at)[0]
         else:
             self.is_touched |= at == len(levels)
             levels = _opened(levels, at)
@@ -96,9 +96,3 @@ def _opened(levels: vec[i64], at: i64) -> vec[i64]:
         levels[index] = levels[index - 2]
         index -= 1
     return levels
-
-
-def _closed(levels: vec[i64], at: i64) -> vec[i64]:
-    for index in range(at + 2, len(levels)):
-        levels[index - 2] = levels[index]
-    return pop(pop(levels)[0])[0]
