@@ -59,7 +59,7 @@ HOT = [
     "store/rendering.py",
     "store/rows.py",
     "store/runs.py",
-    "venue/account_news.py",
+    "venue/private_news.py",
     "venue/clocks.py",
     "venue/committer.py",
     "venue/derivatives/margin_queries.py",

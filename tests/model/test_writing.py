@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import msgspec
 from librt.strings import BytesWriter
 
-from cornhill.model.rows import Row
+from cornhill.model.json_writer import JsonWriter
 from cornhill.model.times import LATEST_NS, to_ns, to_text
 from cornhill.model.writing import write_digits
 
@@ -24,15 +24,15 @@ def test_digits_are_padded_to_any_width():
 def test_a_row_is_compact_json_whatever_its_values():
     texts = ["", "".join(map(chr, range(300))), '"\\', "株😀"]
     numbers, others = [*NUMBERS, *[-number for number in NUMBERS]], [None, False, True, {"a": 1}]
-    row = Row()
-    row.open()
-    for write, values in (row.text, texts), (row.integer, numbers), (row.value, others), (None, []):
-        row.open()
+    out = JsonWriter()
+    out.open()
+    for write, values in (out.text, texts), (out.integer, numbers), (out.value, others), (None, []):
+        out.open()
         for value in values:
             write(value)
-        row.close()
-    row.close()
-    assert row.done() == msgspec.json.encode([texts, numbers, others, []])
+        out.close()
+    out.close()
+    assert out.done() == msgspec.json.encode([texts, numbers, others, []])
 
 
 def test_any_time_reads_back_to_the_microsecond():

@@ -3,7 +3,10 @@
 import socket
 from contextlib import ExitStack
 
-from cornhill.gateway.crowding import KEPT_FILES
+import pytest
+
+from cornhill.gateway.ports import KEPT_FILES
+from tests.support.certificates import Authority, TlsServer
 from tests.support.fix_member import FIX, fix_port
 from tests.support.rigs import wait_until
 from tests.support.server import CORNHILL
@@ -12,8 +15,15 @@ from tests.support.sockets import ClientBook, market_socket, private_socket
 OPEN_FILES = KEPT_FILES + 60
 
 
-def test_a_crowd_is_turned_away_before_it_takes_the_files_that_the_venue_needs(serve):
-    server = serve(command=["prlimit", f"--nofile={OPEN_FILES}", *CORNHILL], flags=FIX)
+@pytest.fixture
+def server(tmp_path):
+    """By TLS, where a silent connection never gets as far as a protocol."""
+    command = ["prlimit", f"--nofile={OPEN_FILES}", *CORNHILL]
+    with TlsServer(tmp_path, Authority(tmp_path), *FIX, command=command) as server:
+        yield server
+
+
+def test_a_crowd_is_turned_away_before_it_takes_the_files_that_the_venue_needs(server):
     ana = server.trader("ana", USD=10**6)
     order = {"op": "place", "symbol": "BTC-USD", "side": "buy", "price": 1, "quantity": 1}
     with private_socket(ana, "?stream=false") as desk, ExitStack() as crowd:
@@ -30,7 +40,7 @@ def test_a_crowd_is_turned_away_before_it_takes_the_files_that_the_venue_needs(s
 def is_served(server):
     try:
         return server.public.get("/v1/health").status == 200
-    except ConnectionError:
+    except OSError:
         return False
 
 

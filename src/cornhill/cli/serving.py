@@ -22,7 +22,7 @@ import uvloop
 from cornhill.access.addresses import is_loopback
 from cornhill.cli import logs
 from cornhill.cli.environments import Environment, is_clustered, leave_cluster, stopped_by
-from cornhill.gateway import crowding
+from cornhill.gateway import ports
 from cornhill.gateway.tls import key_exchange, server_context
 from cornhill.model import build, venue_file
 from cornhill.model.commands import Define
@@ -191,7 +191,7 @@ def _seeds(files: Sequence[Path]) -> list[Define]:
 
 def run(main: Coroutine[Any, Any, None]) -> None:
     logs.configure()
-    crowding.make_room()
+    ports.make_room()
     # The journal's thread needs the interpreter for microseconds, and should not wait 5 ms for it.
     sys.setswitchinterval(0.0002)
     # A stop during start-up loses nothing, and is no failure.

@@ -16,6 +16,11 @@ import { explain } from "./parts/notices.js";
 const RETRY_MS = 1000;
 
 applyTheme();
+if (!isSecureContext) {
+  const detail = "a browser withholds what it needs from plain HTTP, except on localhost";
+  fill(document.body, explain({ title: "Open the console by HTTPS", detail }));
+  throw new Error(detail);
+}
 ignoreRepeatedPresses();
 const reason = takeSignOutReason();
 const signedOut = reason ? { title: "You were signed out", detail: reason } : null;

@@ -14,12 +14,11 @@ from aiohttp import StreamReader, hdrs, web
 
 from cornhill.access.oidc import OutsideIssuers
 from cornhill.gateway.cors import Origins
-from cornhill.gateway.crowding import turn_away_if_crowded
 from cornhill.gateway.messages import encode
+from cornhill.gateway.ports import open_port
 from cornhill.gateway.rest.requests import AUTHORIZATION
 from cornhill.gateway.server import Gateway
 from cornhill.model.codes import Code
-from cornhill.model.errors import CornhillError
 from cornhill.model.refusals import Refusal, refusal
 from cornhill.model.reports import Problem
 
@@ -42,7 +41,7 @@ class Listener:
         self._origins = origins or Origins()
         self._issuers = issuers
         self._arriving: set[StreamReader] = set()  # bodies that did not come with their headers
-        self._server = _Server(
+        self._server = web.Server(
             self._handle,
             request_factory=self._origins.request_factory(),
             access_log=None,
@@ -57,15 +56,13 @@ class Listener:
         """Serve, yielding the URL. On the way out, requests in progress are answered first."""
         runner = web.ServerRunner(self._server, shutdown_timeout=DRAIN_SECONDS)
         await runner.setup()
-        site = web.TCPSite(runner, host, port, backlog=1024, ssl_context=tls)
-        await _bind(site, host, port)
         for gateway in self._gateways.values():
             gateway.start(self._count_connections)
         try:
-            scheme, name = "https" if tls else "http", f"[{host}]" if ":" in host else host
-            yield f"{scheme}://{name}:{runner.addresses[0][1]}"
+            async with open_port(self._server, host, port, tls, "--port") as port:
+                scheme, name = "https" if tls else "http", f"[{host}]" if ":" in host else host
+                yield f"{scheme}://{name}:{port}"
         finally:
-            await site.stop()
             await self._receive_bodies()
             await asyncio.gather(*(gateway.stop() for gateway in self._gateways.values()))
             await runner.cleanup()
@@ -121,22 +118,6 @@ class Listener:
         name = _name(host)
         label = name if _is_address(name) else name.partition(".")[0]
         return self._gateways.get(name) or self._gateways.get(label)
-
-
-class _Server(web.Server):
-    def connection_made(self, handler: web.RequestHandler, transport: asyncio.Transport) -> None:
-        super().connection_made(handler, transport)
-        turn_away_if_crowded(transport)
-
-
-async def _bind(site: web.TCPSite, host: str, port: int) -> None:
-    try:
-        await site.start()
-    except OSError as error:
-        cause = error.strerror or error
-        raise CornhillError(
-            f"cannot listen on {host}:{port}: {cause}. Try another --port."
-        ) from None
 
 
 def _name(host: str) -> str:

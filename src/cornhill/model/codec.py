@@ -26,10 +26,10 @@ from cornhill.model.events import (
     Trade,
     Unchanged,
 )
+from cornhill.model.json_writer import JsonWriter
 from cornhill.model.listing import Listing
 from cornhill.model.message import Message, write_message
 from cornhill.model.orders import Amend, Cancel, Place
-from cornhill.model.rows import Row
 
 
 @final
@@ -204,40 +204,40 @@ _decode_batch: Final = msgspec.json.Decoder(Batch).decode
 
 
 def encode_entry(sequence: int, time_ns: int, command: object, events: list[Event]) -> bytes:
-    row = Row()
-    row.open()
-    row.integer(sequence)
-    row.integer(time_ns)
-    row.text(_BY_CLASS[type(command)].kind)
-    write_message(row, command)
-    _write_changes(row, cast(list[object], events))
-    row.close()
-    return row.done()
+    out = JsonWriter()
+    out.open()
+    out.integer(sequence)
+    out.integer(time_ns)
+    out.text(_BY_CLASS[type(command)].kind)
+    write_message(out, command)
+    _write_changes(out, cast(list[object], events))
+    out.close()
+    return out.done()
 
 
 def encode_batch(entries: list[bytes], closing: Iterable[object]) -> bytes:
     """A frame's payload, one entry a line so that a segment can be read with `grep`."""
-    records = Row()
+    records = JsonWriter()
     _write_changes(records, list(closing))
     return b"".join([b"[[\n", b",\n".join(entries), b"\n],", records.done(), b"]\n"])
 
 
-def _write_changes(row: Row, events: list[object]) -> None:
-    row.open()
+def _write_changes(out: JsonWriter, events: list[object]) -> None:
+    out.open()
     for event in events:
-        row.open()
+        out.open()
         if isinstance(event, Deleted):
-            event.write(row)
+            event.write(out)
         else:
             layout = _BY_CLASS[type(event)]
-            row.text(layout.kind)
+            out.text(layout.kind)
             if layout.key is None:
-                row.value(None)
+                out.value(None)
             else:
-                row.text(layout.key(event))
-            write_message(row, event)
-        row.close()
-    row.close()
+                out.text(layout.key(event))
+            write_message(out, event)
+        out.close()
+    out.close()
 
 
 def deletion(record: object) -> Deleted:

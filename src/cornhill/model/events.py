@@ -9,9 +9,9 @@ from typing import Any, ClassVar, Final, final
 from mypy_extensions import mypyc_attr
 
 from cornhill.model.codes import Code
+from cornhill.model.json_writer import JsonWriter
 from cornhill.model.message import Message, write_message
 from cornhill.model.orders import Place
-from cornhill.model.rows import Row
 from cornhill.model.terms import PostingKind, Reason, Side, Status
 
 FEES: Final = "fees"
@@ -92,25 +92,25 @@ class Order(Message):
         self.shown_lots = shown_lots  # what the public sees of it
         self.expire_ns = expire_ns  # or 0
 
-    def write(self, row: Row) -> None:
-        row.integer(self.id)
-        write_message(row, self.terms)
-        row.integer(self.price_pips)
-        row.integer(self.quantity_lots)
-        row.integer(self.created_ns)
-        row.integer(self.updated_ns)
-        row.integer(self.sequence)
-        row.text(self.status)
-        row.value(self.reason)
-        row.integer(self.filled_lots)
-        row.integer(self.filled_value)
-        row.integer(self.fees)
-        row.integer(self.rank)
-        row.integer(self.lot_hold)
-        row.integer(self.lot_credit)
-        row.integer(self.book_pips)
-        row.integer(self.shown_lots)
-        row.integer(self.expire_ns)
+    def write(self, out: JsonWriter) -> None:
+        out.integer(self.id)
+        write_message(out, self.terms)
+        out.integer(self.price_pips)
+        out.integer(self.quantity_lots)
+        out.integer(self.created_ns)
+        out.integer(self.updated_ns)
+        out.integer(self.sequence)
+        out.text(self.status)
+        out.value(self.reason)
+        out.integer(self.filled_lots)
+        out.integer(self.filled_value)
+        out.integer(self.fees)
+        out.integer(self.rank)
+        out.integer(self.lot_hold)
+        out.integer(self.lot_credit)
+        out.integer(self.book_pips)
+        out.integer(self.shown_lots)
+        out.integer(self.expire_ns)
 
     @property
     def is_dry_run(self) -> bool:
@@ -200,20 +200,20 @@ class Trade(Message):
         self.maker_order_id = maker_order_id
         self.maker_fee = maker_fee
 
-    def write(self, row: Row) -> None:
-        row.integer(self.id)
-        row.text(self.symbol)
-        row.integer(self.time_ns)
-        row.integer(self.price_pips)
-        row.integer(self.quantity_lots)
-        row.integer(self.value)
-        row.text(self.taker_side)
-        row.text(self.taker_account)
-        row.integer(self.taker_order_id)
-        row.integer(self.taker_fee)
-        row.text(self.maker_account)
-        row.integer(self.maker_order_id)
-        row.integer(self.maker_fee)
+    def write(self, out: JsonWriter) -> None:
+        out.integer(self.id)
+        out.text(self.symbol)
+        out.integer(self.time_ns)
+        out.integer(self.price_pips)
+        out.integer(self.quantity_lots)
+        out.integer(self.value)
+        out.text(self.taker_side)
+        out.text(self.taker_account)
+        out.integer(self.taker_order_id)
+        out.integer(self.taker_fee)
+        out.text(self.maker_account)
+        out.integer(self.maker_order_id)
+        out.integer(self.maker_fee)
 
 
 @final
@@ -233,11 +233,11 @@ class Balance(Message):
         self.total = total
         self.credit = credit
 
-    def write(self, row: Row) -> None:
-        row.text(self.account)
-        row.text(self.asset)
-        row.integer(self.total)
-        row.integer(self.credit)
+    def write(self, out: JsonWriter) -> None:
+        out.text(self.account)
+        out.text(self.asset)
+        out.integer(self.total)
+        out.integer(self.credit)
 
 
 @final
@@ -263,12 +263,12 @@ class Position(Message):
         self.cost = cost
         self.realized = realized
 
-    def write(self, row: Row) -> None:
-        row.text(self.account)
-        row.text(self.symbol)
-        row.integer(self.lots)
-        row.integer(self.cost)
-        row.integer(self.realized)
+    def write(self, out: JsonWriter) -> None:
+        out.text(self.account)
+        out.text(self.symbol)
+        out.integer(self.lots)
+        out.integer(self.cost)
+        out.integer(self.realized)
 
 
 @final
@@ -304,14 +304,14 @@ class Payment(Message):
         self.symbol = symbol  # or empty, for a whole wallet's deficit
         self.lots = lots  # what is left of the position that gained or lost it, if one did
 
-    def write(self, row: Row) -> None:
-        row.text(self.payer)
-        row.text(self.payee)
-        row.text(self.asset)
-        row.integer(self.amount)
-        row.text(self.kind)
-        row.text(self.symbol)
-        row.integer(self.lots)
+    def write(self, out: JsonWriter) -> None:
+        out.text(self.payer)
+        out.text(self.payee)
+        out.text(self.asset)
+        out.integer(self.amount)
+        out.text(self.kind)
+        out.text(self.symbol)
+        out.integer(self.lots)
 
 
 @final
@@ -336,12 +336,12 @@ class Spent(Message):
         self.amount = amount
         self.customer = customer  # when it was spent, so that moving a trader refunds nothing
 
-    def write(self, row: Row) -> None:
-        row.text(self.account)
-        row.text(self.connection)
-        row.text(self.currency)
-        row.integer(self.amount)
-        row.text(self.customer)
+    def write(self, out: JsonWriter) -> None:
+        out.text(self.account)
+        out.text(self.connection)
+        out.text(self.currency)
+        out.integer(self.amount)
+        out.text(self.customer)
 
 
 @final
@@ -356,10 +356,10 @@ class Rejected(Message):
         self.detail = detail
         self.order = order
 
-    def write(self, row: Row) -> None:
-        row.text(self.code)
-        row.text(self.detail)
-        write_message(row, self.order)
+    def write(self, out: JsonWriter) -> None:
+        out.text(self.code)
+        out.text(self.detail)
+        write_message(out, self.order)
 
 
 def unknown_symbol(symbol: str) -> Rejected:
@@ -384,8 +384,8 @@ class Unchanged(Message):
     def __init__(self, order: Order) -> None:
         self.order = order
 
-    def write(self, row: Row) -> None:
-        write_message(row, self.order)
+    def write(self, out: JsonWriter) -> None:
+        write_message(out, self.order)
 
 
 @final
@@ -399,6 +399,6 @@ class Deleted(Message):
         self.kind = kind
         self.key = key
 
-    def write(self, row: Row) -> None:
-        row.text(self.kind)
-        row.text(self.key)
+    def write(self, out: JsonWriter) -> None:
+        out.text(self.kind)
+        out.text(self.key)

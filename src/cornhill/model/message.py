@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from mypy_extensions import mypyc_attr
 
-from cornhill.model.rows import Row
+from cornhill.model.json_writer import JsonWriter
 
 
 @mypyc_attr(acyclic=True)
@@ -19,7 +19,7 @@ class Message:
     Equality, `repr` and reading all derive from it. Changing it changes the format.
     """
 
-    def write(self, row: Row) -> None:
+    def write(self, out: JsonWriter) -> None:
         """Each of `FIELDS` in turn. Looking them up by name would cost more than the matching."""
         raise NotImplementedError
 
@@ -33,11 +33,11 @@ class Message:
         return f"{type(self).__name__}({fields})"
 
 
-def write_message(row: Row, message: object) -> None:
+def write_message(out: JsonWriter, message: object) -> None:
     """A `Message` is stored as an array of its fields, and a struct as an object."""
     if isinstance(message, Message):
-        row.open()
-        message.write(row)
-        row.close()
+        out.open()
+        message.write(out)
+        out.close()
     else:
-        row.value(message)
+        out.value(message)

@@ -7,8 +7,8 @@ from typing import Any, ClassVar, final
 
 from mypy_extensions import mypyc_attr
 
+from cornhill.model.json_writer import JsonWriter
 from cornhill.model.message import Message
-from cornhill.model.rows import Row
 from cornhill.model.shape import Shape
 from cornhill.model.terms import OrderType, Side, TimeInForce
 
@@ -61,19 +61,19 @@ class Place(Message):
         self.shape = shape
         self.session = session  # if set, the order is cancelled when that session ends
 
-    def write(self, row: Row) -> None:
-        row.text(self.account)
-        row.text(self.connection)
-        row.text(self.symbol)
-        row.text(self.side)
-        row.integer(self.price_pips)
-        row.integer(self.quantity_lots)
-        row.text(self.time_in_force)
-        row.text(self.client_order_id)
-        row.text(self.type)
-        row.value(self.post_only)
-        row.value(self.shape)
-        row.text(self.session)
+    def write(self, out: JsonWriter) -> None:
+        out.text(self.account)
+        out.text(self.connection)
+        out.text(self.symbol)
+        out.text(self.side)
+        out.integer(self.price_pips)
+        out.integer(self.quantity_lots)
+        out.text(self.time_in_force)
+        out.text(self.client_order_id)
+        out.text(self.type)
+        out.value(self.post_only)
+        out.value(self.shape)
+        out.text(self.session)
 
     @property
     def is_immediate(self) -> bool:
@@ -131,13 +131,13 @@ class Amend(Message):
         self.quantity_lots = quantity_lots
         self.shape = shape
 
-    def write(self, row: Row) -> None:
-        row.text(self.account)
-        row.text(self.connection)
-        row.integer(self.order_id)
-        row.value(self.price_pips)
-        row.value(self.quantity_lots)
-        row.value(self.shape)
+    def write(self, out: JsonWriter) -> None:
+        out.text(self.account)
+        out.text(self.connection)
+        out.integer(self.order_id)
+        out.value(self.price_pips)
+        out.value(self.quantity_lots)
+        out.value(self.shape)
 
 
 @final
@@ -150,7 +150,7 @@ class Cancel(Message):
         self.connection = connection
         self.order_id = order_id
 
-    def write(self, row: Row) -> None:
-        row.text(self.account)
-        row.text(self.connection)
-        row.integer(self.order_id)
+    def write(self, out: JsonWriter) -> None:
+        out.text(self.account)
+        out.text(self.connection)
+        out.integer(self.order_id)

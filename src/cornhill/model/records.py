@@ -1,6 +1,6 @@
 """The durable records that are neither an operator's definitions nor made by trading."""
 
-from datetime import date
+import datetime
 from decimal import Decimal
 from enum import StrEnum
 from hashlib import sha256
@@ -147,7 +147,7 @@ class PreviousDay(Struct, frozen=True):
     """A market's summary of one date."""
 
     symbol: str
-    date: date
+    date: datetime.date
     close_pips: int
     volume: Decimal
     lot_policy: LotPolicy | None = None

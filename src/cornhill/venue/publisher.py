@@ -23,8 +23,8 @@ from cornhill.model.streams import (
     PhaseMessage,
 )
 from cornhill.venue import queries
-from cornhill.venue.account_news import AccountNews
 from cornhill.venue.derivatives.alerts import Alerts
+from cornhill.venue.private_news import PrivateNews
 from cornhill.venue.recovery import Published
 from cornhill.wire.fix.members import Members
 from cornhill.wire.fix.reporter import Reporter
@@ -40,7 +40,7 @@ class Publisher:
         self.market_data = MarketData(state.markets, orders, published.positions)
         self.restore_sessions(published.fix)
         narrator = Narrator(state.markets.__getitem__, state.assets.__getitem__)
-        self.accounts = AccountNews(state, narrator)
+        self.accounts = PrivateNews(state, narrator)
         self.alerts = Alerts(state, narrator)
         # Of the events that are not messages.
         self.observers: list[Callable[[Event], None]] = [self.alerts.observe]

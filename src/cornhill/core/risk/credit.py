@@ -27,7 +27,7 @@ class Cap:
         self.is_default = limit.scope is Scope.DEFAULT
         self.notional: int = Fraction(limit.notional) // unit
         self.order_notional: int = Fraction(one_order) // unit
-        # Usage up to this passes both. It fits a machine word, so comparing with it is quick.
+        # Usage is never negative, so up to this it passes both. A machine word compares quickly.
         self.ample = min(self.notional, self.order_notional, 1 << 61)
         self.open_orders = limit.open_orders
         self.greeks: list[tuple[int, int]] = [  # each one's number, and its limit in 10^-36

@@ -12,7 +12,6 @@ from typing import cast
 
 import structlog
 
-from cornhill.gateway.crowding import turn_away_if_crowded
 from cornhill.gateway.fix.acceptor import Acceptor, NotServed, Visit
 from cornhill.model.codes import Code
 from cornhill.model.refusals import Refusal, refusal
@@ -57,7 +56,6 @@ class Connection(asyncio.Protocol):
         self._transport = cast(asyncio.Transport, transport)
         self._transport.set_write_buffer_limits(PAUSE_BYTES)
         self._connections.add(self)
-        turn_away_if_crowded(self._transport)
 
     def data_received(self, data: bytes) -> None:
         if len(self._opening) < len(_OPENING):

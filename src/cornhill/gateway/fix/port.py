@@ -10,9 +10,7 @@ import structlog
 
 from cornhill.gateway.fix.acceptor import Acceptor
 from cornhill.gateway.fix.connection import Connection
-from cornhill.model.errors import CornhillError
-from cornhill.model.times import SECOND_NS
-from cornhill.wire.fix.link import LOGON_NS
+from cornhill.gateway.ports import open_port
 
 TICK_SECONDS = 0.1
 DRAIN_SECONDS = 5.0
@@ -26,27 +24,17 @@ async def fix_port(
 ) -> AsyncIterator[int]:
     """Serve, yielding the port. On the way out, members get what they are owed and a Logout."""
     connections: set[Connection] = set()
-    try:
-        server = await asyncio.get_running_loop().create_server(
-            # An acceptor may be replaced in the list, when its node has rejoined a cluster.
-            lambda: Connection({each.venue.name: each for each in acceptors}, connections),
-            host,
-            port,
-            backlog=1024,
-            ssl=tls,
-            ssl_handshake_timeout=None if tls is None else LOGON_NS / SECOND_NS,
-        )
-    except OSError as error:
-        raise CornhillError(
-            f"cannot listen on {host}:{port}: {error.strerror or error}. Try another --fix-port."
-        ) from None
+
+    def connect() -> Connection:
+        # An acceptor may be replaced in the list, when its node has rejoined a cluster.
+        return Connection({each.venue.name: each for each in acceptors}, connections)
+
     ticking = asyncio.create_task(_tick(connections))
-    port = server.sockets[0].getsockname()[1]
-    log.info(f"FIX 4.4 is at {host}:{port}", fix_port=port)
     try:
-        yield port
+        async with open_port(connect, host, port, tls, "--fix-port") as port:
+            log.info(f"FIX 4.4 is at {host}:{port}", fix_port=port)
+            yield port
     finally:
-        server.close()
         await _drain(connections)
         ticking.cancel()
 

@@ -21,7 +21,7 @@ from cornhill.wire.fix import dialect, tags
 from cornhill.wire.fix.message import Message
 from cornhill.wire.fix.values import read_time
 
-Fields = dict[str, object]
+Named = dict[str, object]
 
 _TYPES: Final = {
     dialect.MARKET: OrderType.MARKET,
@@ -82,7 +82,7 @@ def order_request(message: Message, caller: Caller) -> OrderRequest:
 def cross_request(own: Message, other: Message, caller: Caller) -> OrderRequest:
     """Unless it says otherwise, a cross is internal, bypass and immediate-or-cancel."""
     request = order_request(own, caller)
-    fields: Fields = {"counterparty": other.get(tags.ACCOUNT) or None}
+    fields: Named = {"counterparty": other.get(tags.ACCOUNT) or None}
     for tag, name, usual in _OF_A_CROSS:
         if not own.get(tag):
             fields[name] = usual
@@ -131,8 +131,8 @@ def _time_in_force(message: Message, kind: str, has_expiry: bool) -> TimeInForce
     return TimeInForce.IOC if kind == dialect.MARKET and found is TimeInForce.DAY else found
 
 
-def _shape(message: Message, caller: Caller) -> Fields:
-    fields: Fields = {}
+def _shape(message: Message, caller: Caller) -> Named:
+    fields: Named = {}
     for at in range(i64(len(message.tags))):
         tag, value = message.tags[at], message.values[at]
         if tag in _PLAIN:
@@ -165,7 +165,7 @@ def _shape(message: Message, caller: Caller) -> Fields:
     return fields
 
 
-def _add_instructions(fields: Fields, instructions: str) -> None:
+def _add_instructions(fields: Named, instructions: str) -> None:
     for instruction in instructions.split():
         if instruction == dialect.POST_ONLY:
             fields["post_only"] = True
@@ -194,7 +194,7 @@ def _is_same(tag: int, asked: str, known: str) -> bool:
     return tag not in _FIXED_WORDS or asked == known
 
 
-def _with(request: OrderRequest, fields: Fields) -> OrderRequest:
+def _with(request: OrderRequest, fields: Named) -> OrderRequest:
     try:
         return msgspec.convert(msgspec.structs.asdict(request) | fields, OrderRequest)
     except msgspec.ValidationError as error:

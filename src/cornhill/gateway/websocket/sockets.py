@@ -14,6 +14,8 @@ from cornhill.venue.committer import Batch, Committer
 from cornhill.venue.turns import Turns
 
 MAX_UNREAD_BYTES: Final = 32 << 20
+MAX_WAITING: Final = 2000
+"""So many messages wait no longer for their socket's turn, even if that holds up orders."""
 CLOSE_SECONDS: Final = 2.0
 MAX_REASON_BYTES: Final = 123
 """What a close frame has room for (RFC 6455, 5.5)."""
@@ -164,3 +166,5 @@ def write_in_turn(sockets: set[Socket], frames: bytes, count: int, turns: Turns)
             turns.add(socket.flush)
         socket.waiting.append(frames)
         socket.waiting_count += count
+        if socket.waiting_count >= MAX_WAITING:
+            socket.flush()

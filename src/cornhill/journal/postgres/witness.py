@@ -1,6 +1,6 @@
 """How far this node has seen the journal go, kept outside the database that might lose its end.
 
-It is only evidence, so it is never synced, and one that cannot be read or written says nothing.
+It is only evidence, so it is never synced, and one that is damaged or out of date says nothing.
 """
 
 import time

@@ -16,7 +16,7 @@ _quoted: Final[dict[str, bytes]] = {}
 
 @final
 @mypyc_attr(acyclic=True)
-class Row:
+class JsonWriter:
     def __init__(self) -> None:
         self._out = BytesWriter()
         self._is_first = True

@@ -16,7 +16,7 @@ from cornhill.venue.derivatives import margin_queries
 
 
 @final
-class AccountNews:
+class PrivateNews:
     def __init__(self, state: State, narrator: Narrator) -> None:
         self.state = state
         self.narrator = narrator

@@ -1,0 +1,86 @@
+"""Listening on a port. A crowd never takes the last open files, which the journal needs.
+
+The event loop's own server would count a TLS connection only after its handshake.
+"""
+
+import asyncio
+import resource
+import socket
+from collections.abc import AsyncIterator, Callable
+from contextlib import ExitStack, asynccontextmanager, suppress
+from ssl import SSLContext
+from typing import Final
+
+from cornhill.model.errors import CornhillError
+
+MAX_OPEN_FILES: Final = 65_536
+KEPT_FILES: Final = 256
+"""For the journal, the workers and whatever else is not a client."""
+HANDSHAKE_SECONDS: Final = 10.0
+
+_BACKLOG: Final = 1024
+
+
+def make_room() -> None:
+    """The usual limit of 1,024 open files is too few for a venue."""
+    usual, highest = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = MAX_OPEN_FILES if highest == resource.RLIM_INFINITY else min(MAX_OPEN_FILES, highest)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(usual, wanted), highest))
+
+
+@asynccontextmanager
+async def open_port(
+    protocol: Callable[[], asyncio.Protocol],
+    host: str,
+    port: int,
+    tls: SSLContext | None,
+    option: str,
+) -> AsyncIterator[int]:
+    """Give each connection a `protocol`, and yield the port. `option` is what chooses another."""
+    loop, greetings = asyncio.get_running_loop(), set[asyncio.Task[None]]()
+
+    def admit(listener: socket.socket) -> None:
+        with suppress(OSError):  # it has gone already
+            client, _ = listener.accept()
+            if _is_one_too_many(client):
+                client.close()
+            else:
+                greetings.add(greeting := asyncio.create_task(_greet(client, protocol, tls)))
+                greeting.add_done_callback(greetings.discard)
+
+    with ExitStack() as stack:
+        try:
+            for family, address in _addresses(host):
+                listener = socket.create_server((address, port), family=family, backlog=_BACKLOG)
+                stack.enter_context(listener).setblocking(False)
+                loop.add_reader(listener.fileno(), admit, listener)
+                stack.callback(loop.remove_reader, listener.fileno())
+                port = listener.getsockname()[1]
+        except OSError as error:
+            raise CornhillError(
+                f"cannot listen on {host}:{port}: {error.strerror or error}. Try another {option}."
+            ) from None
+        stack.callback(lambda: [greeting.cancel() for greeting in greetings])
+        yield port
+
+
+def _addresses(host: str) -> list[tuple[int, str]]:
+    found = socket.getaddrinfo(host or None, 0, type=socket.SOCK_STREAM, flags=socket.AI_PASSIVE)
+    return sorted({(family, str(address[0])) for family, _, _, _, address in found})
+
+
+def _is_one_too_many(client: socket.socket) -> bool:
+    """A new file takes the lowest free number, so a socket's says how many are open."""
+    limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+    return client.fileno() >= min(limit, MAX_OPEN_FILES) - KEPT_FILES
+
+
+async def _greet(
+    client: socket.socket, protocol: Callable[[], asyncio.Protocol], tls: SSLContext | None
+) -> None:
+    patience = None if tls is None else HANDSHAKE_SECONDS
+    with suppress(OSError):  # a failed handshake, which closes the socket
+        client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+        await asyncio.get_running_loop().connect_accepted_socket(
+            protocol, client, ssl=tls, ssl_handshake_timeout=patience
+        )
