@@ -11,7 +11,6 @@ from typing import Final, final
 
 from cornhill.access.callers import Caller
 from cornhill.access.rates import Guard
-from cornhill.core.admission import may_cross
 from cornhill.model.codes import Code
 from cornhill.model.commanding import amend_command, amount_units, order_number, place_command
 from cornhill.model.commands import CancelAll, OpenAccount, SetDeadMan
@@ -73,10 +72,10 @@ class Desk:
         caller.rights.require(TRADE, request.symbol)
         self.take_token(caller, caller.orders)
         if request.counterparty is not None:
-            state, own = self.state, self.state.accounts[caller.account]
-            other = state.accounts.get(request.counterparty)
-            if other is not None and may_cross(state, own, caller.connection, other):
-                caller.rights.under(other.label).require(TRADE, request.symbol)
+            other = request.counterparty
+            label = queries.label_to_cross(self.state, caller.account, caller.connection, other)
+            if label is not None:
+                caller.rights.under(label).require(TRADE, request.symbol)
         market = self.markets.get(request.symbol)
         return place_command(request, caller.account, caller.connection, market, session)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import dropwhile
 
-from cornhill.core.admission import Cross, decide
+from cornhill.core.admission import Cross, decide, may_cross
 from cornhill.core.book.auction import auction_pips
 from cornhill.core.book.ladder import Ladder
 from cornhill.core.book.prices import limit_pips
@@ -56,6 +56,14 @@ def account(state: State, trader: str, label: str, connection: str, now_ns: int)
     limits = [_limit(state, usage) for usage in usages if usage.cap is not None]
     margin = margin_queries.margins(state, id, now_ns)
     return AccountReport(id, trader, label, balances(state, id), limits, margin)
+
+
+def label_to_cross(state: State, account: str, connection: str, counterparty: str) -> str | None:
+    """The counterparty's label, if the account may cross with it."""
+    other = state.accounts.get(counterparty)
+    if other is None or not may_cross(state, state.accounts[account], connection, other):
+        return None
+    return other.label
 
 
 def balances(state: State, account: str) -> dict[str, BalanceReport]:
