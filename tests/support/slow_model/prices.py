@@ -37,7 +37,8 @@ def within_reach(world, order):
     else:
         limit = working_price(world, order)
         others = [o for o in others if limit and sign * o.resting_at <= sign * limit]
-    outside = order.shape.protection and world.outside(market.symbol, not order.is_buy)
+    is_protected = order.shape.protection and not order.shape.peg
+    outside = is_protected and world.outside(market.symbol, not order.is_buy)
     return [o for o in others if not outside or sign * o.resting_at <= sign * outside]
 
 
