@@ -26,7 +26,7 @@ bench: build .venv/dev
 	$(BIN)/python -m benchmarks $(ARGS)
 
 soak: build .venv/dev
-	CORNHILL_SOAK=1 $(BIN)/pytest --timeout 0 $(ARGS)
+	CORNHILL_SOAK=1 $(BIN)/pytest --numprocesses 2 --dist worksteal --timeout 0 $(ARGS)
 
 lock: .venv/ready
 	$(BIN)/uv pip compile pyproject.toml --group dev --universal --python-version 3.11 \

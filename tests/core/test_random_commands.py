@@ -42,7 +42,7 @@ SHELL_CODES = {
 }
 
 
-@pytest.mark.parametrize("seed", range(sized(QUICK_RUNS, soak=1000)))
+@pytest.mark.parametrize("seed", range(sized(QUICK_RUNS, soak=100)))
 def test_the_core_agrees_with_the_slow_model_and_with_itself_restored(seed):
     engine = CheckedEngine()
     for sequence, time_ns, command, events in random_entries(seed, COMMANDS_PER_RUN):

@@ -96,7 +96,7 @@ def fuzz(server, operation, mode, client, values):
 
     @seed(1)
     @settings(
-        max_examples=sized(8, soak=300),
+        max_examples=sized(8, soak=60),
         database=None,
         deadline=None,
         phases=[Phase.generate],

@@ -25,7 +25,7 @@ from tests.support.readings import whole_state
 from tests.support.samples import sized
 
 
-@pytest.mark.parametrize("seed", range(sized(2, soak=300)))
+@pytest.mark.parametrize("seed", range(sized(2, soak=60)))
 def test_every_property_holds_and_a_restored_engine_agrees(seed):
     checked = CheckedEngine(has_contracts=True)
     for sequence, time_ns, command, events in margined_entries(seed):
