@@ -3,7 +3,7 @@
 import difflib
 import tomllib
 from collections.abc import Iterable
-from decimal import Decimal
+from decimal import Decimal, InvalidOperation
 from enum import EnumType
 from pathlib import Path
 from typing import Any, TypeVar, get_type_hints
@@ -51,6 +51,8 @@ def parse(text: str, actor: str = "venue.toml") -> Define:
     """Raises `CornhillError`, naming the table and the key at fault."""
     try:
         document = tomllib.loads(text, parse_float=Decimal)
+    except InvalidOperation:
+        raise CornhillError("a number's exponent is too large: write it in plain digits") from None
     except (ValueError, RecursionError) as error:
         raise CornhillError(f"this is not valid TOML: {error}") from None
     _refuse_unknown(document, [*Settings.__struct_fields__, *_SECTIONS], "at the top")
