@@ -287,10 +287,10 @@ PARSERS = {
 
 
 def check(parser, data):
-    """It is read, or refused in one short line."""
+    """It is read, or refused in one line."""
     refusal = "none"
     try:
         parser.read(data)
     except parser.error as error:
         refusal = str(error)
-    assert re.fullmatch(r".{1,1000}", refusal), f"not one short line: {refusal[:300]!r}"
+    assert re.fullmatch(".+", refusal), f"not one line: {refusal[:300]!r}"

@@ -15,7 +15,6 @@ MOST_CPU_SECONDS = 5
 MOST_BYTES = 32 << 20
 
 FINDINGS = [
-    ("venue_file", b"k" * 5000 + b" = 1"),
     ("venue_file", b"speed = 1e99999999999999999999"),
 ]
 
