@@ -147,7 +147,7 @@ def _check_keys(changes: list[Change], events: list[Event]) -> None:
             key: str | None = event.key
         else:
             key = deletion(event).key if is_record(event) else None
-        _require(change.key == key, f"a {change.kind} is stored under {change.key}, not {key}")
+        _require(change.key == key, f"a {change.kind} is stored under {change.key!r}, not {key!r}")
 
 
 class _Fault(Exception):
