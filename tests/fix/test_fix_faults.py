@@ -155,6 +155,7 @@ def test_mangled_messages_harm_nobody(floor, ana, member):
     ]
     heard = set()
     for _ in range(sized(100, 5000)):
+        assert ana.ask() == []  # which also keeps her session alive through a soak
         vandal.next_out = 1
         vandal.log_on("|141=Y")
         with suppress(ConnectionError):
