@@ -26,6 +26,7 @@ HOT = [
     "model/contracts.py",
     "model/errors.py",
     "model/events.py",
+    "model/json_writer.py",
     "model/ledger.py",
     "model/margin_news.py",
     "model/market.py",
@@ -34,11 +35,9 @@ HOT = [
     "model/orders.py",
     "model/reporting.py",
     "model/reservations.py",
-    "model/rows.py",
     "model/terms.py",
     "model/times.py",
     "model/writing.py",
-    "access/callers.py",
     "access/rates.py",
     "gateway/desk.py",
     "gateway/fix/orders.py",
@@ -60,7 +59,6 @@ HOT = [
     "store/rows.py",
     "store/runs.py",
     "venue/private_news.py",
-    "venue/clocks.py",
     "venue/committer.py",
     "venue/derivatives/margin_queries.py",
     "venue/exchange.py",
@@ -81,6 +79,9 @@ def compiled_modules() -> list[Extension]:
     """Without a C compiler the same source runs interpreted, and start-up says so."""
     if not shutil.which(os.environ.get("CC", sysconfig.get_config_var("CC")).split()[0]):
         return []
+    stale = [pattern for pattern in HOT if not any(SOURCE.glob(pattern))]
+    if stale:
+        sys.exit(f"HOT names {stale}, which match no file.")
     paths = {path for pattern in HOT for path in SOURCE.glob(pattern) if path.stem != "__init__"}
     options = ["--follow-imports=silent", "--ignore-missing-imports", "--config-file="]
     modules = mypycify([*options, *sorted(map(str, paths))], debug_level="0", group_name="cornhill")

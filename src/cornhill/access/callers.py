@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Final, final
 
 from cornhill.access.policies import Policies, Rights
 from cornhill.access.questions import Principal
@@ -16,13 +15,12 @@ from cornhill.model.definition import Limit, Scope
 from cornhill.model.records import ApiKey, Role, SignIn, account_id
 from cornhill.model.refusals import refusal
 
-CACHED_CALLERS: Final = 65_536
+CACHED_CALLERS = 65_536
 
 _LABEL = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
-@final
-@dataclass
+@dataclass(slots=True)
 class Caller:
     trader: str
     label: str
@@ -38,7 +36,6 @@ class Caller:
     cancels: Guard
 
 
-@final
 class Callers:
     def __init__(
         self,

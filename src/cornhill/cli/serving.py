@@ -193,7 +193,7 @@ def run(main: Coroutine[Any, Any, None]) -> None:
     logs.configure()
     ports.make_room()
     # The journal's thread needs the interpreter for microseconds, and should not wait 5 ms for it.
-    sys.setswitchinterval(0.0002)
+    sys.setswitchinterval(0.00005)
     # A stop during start-up loses nothing, and is no failure.
     # Not `sys.exit`: Python ignores an exception in a fork hook or a finaliser.
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))

@@ -10,7 +10,7 @@ from mypy_extensions import i64
 from cornhill.model.numbers import WORD_DIGITS
 from cornhill.model.times import LATEST_NS, SECOND_NS
 
-_SECOND: Final = re.compile(r"(\d{4})(\d\d)(\d\d)-(\d\d):(\d\d):([0-5]\d|60)", re.ASCII)
+_SECOND: Final = re.compile(r"(\d{4})(\d\d)(\d\d)-([01]\d|2[0-3]):(\d\d):([0-5]\d|60)", re.ASCII)
 _LOOSE_TIME: Final = re.compile(
     r"(\d{4})-?(\d\d)-?(\d\d)[-T ]?(\d\d):?(\d\d):?(\d\d)[.,]?(\d{1,9})?", re.ASCII
 )
