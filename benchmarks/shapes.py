@@ -23,7 +23,8 @@ from cornhill import Exchange
 from cornhill.model.orders import Amend, Place
 from cornhill.model.terms import Side, TimeInForce
 from tests.support import lobster
-from tests.support.peer_book import opening, peer_matches
+from tests.support.peer_book import peer_matches
+from tests.support.two_traders import opening
 
 # liquibook walks a level to find an order, so where levels are long it runs only the first steps.
 SHAPES = [

@@ -18,7 +18,7 @@ from cornhill.model.market import PIPS_PER_TICK
 from cornhill.model.orders import Amend, Cancel, Place
 from cornhill.model.records import account_id
 from cornhill.model.terms import Side, TimeInForce
-from tests.support.peer_book import matches
+from tests.support.two_traders import matches
 
 LIMIT, IOC, CANCEL, AMEND = KINDS = range(4)
 TRADERS = [f"trader-{number}" for number in range(1000)]

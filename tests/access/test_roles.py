@@ -58,6 +58,9 @@ def test_a_role_reaches_its_own_routes_and_no_others(server, routes, role):
     for method, path in routes:
         status = call(client, method, path).status
         assert status != 401
+        if path == "/v1/session/end":  # only for a token that a sign-in link gave
+            assert status == 403
+            continue
         assert (status == 403) == (role not in (allowed(path, method) or Role)), (method, path)
 
 

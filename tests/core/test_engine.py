@@ -15,8 +15,8 @@ from cornhill.model.orders import Cancel, Place
 from cornhill.model.terms import Side, TimeInForce
 from cornhill.model.times import DAY_NS
 from tests.core.venues import SYMBOL, open_engine, place
-from tests.support.peer_book import matches, sender
 from tests.support.readings import answers
+from tests.support.two_traders import matches, sender
 
 
 def test_exchange_time_never_goes_back():

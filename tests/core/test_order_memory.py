@@ -6,8 +6,8 @@ from cornhill.model.orders import Amend, Cancel, Place
 from cornhill.model.shape import Shape
 from cornhill.model.terms import Reason, SelfTrade, Side, TimeInForce
 from tests.core.venues import SYMBOL, open_engine, place
-from tests.support.peer_book import sender
 from tests.support.scenario import scenario
+from tests.support.two_traders import sender
 
 
 def test_a_retry_returns_the_original_as_it_stands_even_after_a_restart():

@@ -12,9 +12,10 @@ from cornhill.model.terms import OrderType, Side, TimeInForce
 from tests.core.venues import LISTING
 from tests.support import lobster
 from tests.support.invariants import same
-from tests.support.peer_book import matches, opening, peer_matches, sender
+from tests.support.peer_book import peer_matches
 from tests.support.readings import answers
 from tests.support.samples import sample, sized
+from tests.support.two_traders import matches, opening, sender
 
 
 @pytest.mark.parametrize("seed", range(sized(2, soak=100)))

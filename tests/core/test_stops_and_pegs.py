@@ -7,8 +7,8 @@ from cornhill.model.orders import Place
 from cornhill.model.shape import Shape
 from cornhill.model.terms import OrderType, Side
 from tests.core.venues import SYMBOL, open_engine, place
-from tests.support.peer_book import Match, matches, sender
 from tests.support.scenario import scenario
+from tests.support.two_traders import Match, matches, sender
 
 
 @pytest.mark.parametrize(

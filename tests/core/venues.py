@@ -5,7 +5,7 @@ from decimal import Decimal
 from cornhill.core.engine import Engine
 from cornhill.model.listing import Listing
 from cornhill.model.orders import Place
-from tests.support.peer_book import opening, sender
+from tests.support.two_traders import opening, sender
 
 SYMBOL = "X-USD"
 LISTING = Listing(

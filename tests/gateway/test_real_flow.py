@@ -10,10 +10,11 @@ from cornhill.model.orders import Amend, Place
 from cornhill.model.terms import TimeInForce
 from tests.support import lobster
 from tests.support.invariants import same
-from tests.support.peer_book import Match, peer_matches
+from tests.support.peer_book import peer_matches
 from tests.support.samples import sample
 from tests.support.server import VENUE
 from tests.support.sockets import private_socket
+from tests.support.two_traders import Match
 
 TRADERS = "executions", "adds-that-trade", "adds"
 SYMBOL = lobster.LISTING.symbol

@@ -15,10 +15,10 @@ from cornhill.model.orders import Amend, Cancel, Place
 from cornhill.model.terms import Side
 from cornhill.venue import queries
 from tests.core.venues import LISTING
-from tests.support.peer_book import opening, sender
 from tests.support.random_commands import blaming, random_entries
 from tests.support.samples import sized
 from tests.support.sockets import ClientBook
+from tests.support.two_traders import opening, sender
 
 
 class Books:

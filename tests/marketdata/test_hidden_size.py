@@ -18,9 +18,9 @@ from cornhill.venue import queries
 from tests.core.venues import SYMBOL, open_engine
 from tests.support.crowd.venue import DECIMALS, usual_connection
 from tests.support.invariants import same
-from tests.support.peer_book import sender
 from tests.support.random_commands import blaming, random_entries
 from tests.support.samples import sized
+from tests.support.two_traders import sender
 
 WHALE = account_id("whale")
 SMALL_LOTS, LARGE_LOTS = 14, 4_000

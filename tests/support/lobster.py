@@ -11,7 +11,7 @@ from cornhill.model.listing import Listing
 from cornhill.model.market import PIPS_PER_TICK
 from cornhill.model.orders import Amend, Cancel, Place
 from cornhill.model.terms import Side, TimeInForce
-from tests.support.peer_book import sender
+from tests.support.two_traders import sender
 
 FILE = "lobster/AAPL_2012-06-21_34200000_37800000_message_50.csv"
 LISTING = Listing(

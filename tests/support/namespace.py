@@ -4,6 +4,7 @@ import functools
 import os
 import subprocess
 import sys
+import tempfile
 
 import pytest
 
@@ -33,7 +34,9 @@ def in_namespace(test):
         node = f"{test.__code__.co_filename}::{name.partition('::')[2]}"
         command = isolated(sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", node)
         environment = os.environ | {_INSIDE: "1", "CORNHILL_STRICT": "1"}
-        done = subprocess.run(command, env=environment, capture_output=True, text=True)
+        with tempfile.TemporaryDirectory() as folder:  # or it would take root's
+            command += ["--basetemp", folder]
+            done = subprocess.run(command, env=environment, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
 
     return run

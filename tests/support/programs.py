@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 # Not under the home directory: as root, PostgreSQL runs as `nobody`, who must reach its files.
@@ -21,7 +22,8 @@ def installed(spec):
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (prefix / "complete").exists():
             shutil.rmtree(prefix, ignore_errors=True)
-            asyncio.run(_install(spec, prefix))
+            with ThreadPoolExecutor() as pool:  # a browser's tests have a loop on this thread
+                pool.submit(asyncio.run, _install(spec, prefix)).result()
             (prefix / "complete").touch()
     return prefix / "bin"
 

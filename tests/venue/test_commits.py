@@ -27,7 +27,7 @@ async def journal_in_batches(data, sizes):
         entries = ENTRIES
         for size in cycle(sizes):
             for entry in entries[:size]:
-                venue.sequencer.clock.time_ns = entry.time_ns
+                venue.sequencer.clock.jump(entry.time_ns)
                 venue.submit(entry.command)
             await venue.durable()
             if not (entries := entries[size:]):

@@ -103,6 +103,7 @@ async def get_ticker(call: Call, symbol: str) -> Ticker:
     )
     if candle := await venue.ask(DayOf(symbol, now_ns)):
         day = _candle_report(candle, market)
+        ticker.last = last or day.close  # the first trade may have come while the store was asked
         ticker.open, ticker.high, ticker.low = day.open, day.high, day.low
         ticker.volume, ticker.value, ticker.trades = day.volume, day.value, day.trades
     return ticker
