@@ -7,7 +7,7 @@ import asyncio
 import resource
 import socket
 from collections.abc import AsyncIterator, Callable
-from contextlib import ExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from ssl import SSLContext
 from typing import Final
 
@@ -19,6 +19,7 @@ KEPT_FILES: Final = 256
 HANDSHAKE_SECONDS: Final = 10.0
 
 _BACKLOG: Final = 1024
+_PARTING_SECONDS: Final = 1.0
 
 
 def make_room() -> None:
@@ -48,7 +49,8 @@ async def open_port(
                 greetings.add(greeting := asyncio.create_task(_greet(client, protocol, tls)))
                 greeting.add_done_callback(greetings.discard)
 
-    with ExitStack() as stack:
+    async with AsyncExitStack() as stack:
+        stack.push_async_callback(_finish, greetings)
         try:
             for family, address in _addresses(host):
                 listener = socket.create_server((address, port), family=family, backlog=_BACKLOG)
@@ -60,7 +62,6 @@ async def open_port(
             raise CornhillError(
                 f"cannot listen on {host}:{port}: {error.strerror or error}. Try another {option}."
             ) from None
-        stack.callback(lambda: [greeting.cancel() for greeting in greetings])
         yield port
 
 
@@ -73,6 +74,14 @@ def _is_one_too_many(client: socket.socket) -> bool:
     """A new file takes the lowest free number, so a socket's says how many are open."""
     limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
     return client.fileno() >= min(limit, MAX_OPEN_FILES) - KEPT_FILES
+
+
+async def _finish(greetings: set[asyncio.Task[None]]) -> None:
+    """Cancelling one at once could close a connection whose request has already been read."""
+    if greetings:
+        _, unfinished = await asyncio.wait(greetings, timeout=_PARTING_SECONDS)
+        for greeting in unfinished:
+            greeting.cancel()
 
 
 async def _greet(
