@@ -9,7 +9,7 @@ from collections.abc import Callable
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
-from typing import Any, Final
+from typing import Any, Final, TypeAlias
 
 import numba
 import numpy as np
@@ -17,7 +17,7 @@ from numba.extending import overload, register_jitable
 
 from cornhill.pricing import black_scholes, elementary, implied, inputs, tree, vectorised
 
-Table = np.ndarray[Any, np.dtype[np.float64]]
+Table: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
 
 _FOLDER: Final = Path(__file__).parent
 _BLOCK: Final = 64
