@@ -1,7 +1,7 @@
 """The same commands give the same bytes in any process, and stored records need no trading rule.
 
-To include other Pythons, list them in `CORNHILL_OTHER_PYTHONS` as in `PATH`. Each needs msgspec
-and mypy-extensions.
+To include other Pythons, list them in `CORNHILL_OTHER_PYTHONS` as in `PATH`. Each needs librt,
+msgspec and mypy-extensions.
 """
 
 import os
