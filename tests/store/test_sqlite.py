@@ -110,6 +110,15 @@ def test_the_server_never_imports_sqlalchemy():
     assert {"sqlalchemy", "psycopg", "valkey"}.isdisjoint(modules)
 
 
+def test_a_worker_that_stays_silent_is_replaced(trading, monkeypatch):
+    monkeypatch.setattr("cornhill.venue.history.BACKSTOP_SECONDS", 0.05)
+    monkeypatch.setattr("cornhill.venue.history.PATIENCE_SECONDS", 30)
+    with asking(trading) as store:
+        store.signal_worker(signal.SIGSTOP)
+        monkeypatch.setattr("cornhill.venue.history.STUCK_SECONDS", 2)
+        assert store.all(TRADES) == trading.trades_in(SYMBOLS[0])
+
+
 def test_a_stuck_worker_holds_only_so_many_questions_even_if_their_askers_left(trading):
     with asking(trading) as store:
         store.signal_worker(signal.SIGSTOP)

@@ -156,8 +156,9 @@ class LossyProxy(Listener):
         with socket.create_connection((HOST, self._target_port)) as server:
             doomed = threading.Event()
             threading.Thread(target=self._ask, args=[client, server, doomed], daemon=True).start()
-            while (reply := server.recv(1 << 16)) and not doomed.is_set():
-                client.sendall(reply)
+            with suppress(OSError):  # a reset is passed on too
+                while (reply := server.recv(1 << 16)) and not doomed.is_set():
+                    client.sendall(reply)
             self.lost += doomed.is_set()
             client.shutdown(socket.SHUT_RDWR)
 

@@ -36,6 +36,8 @@ KEEP_SECONDS = 0.25
 """How often observations go to the store."""
 BACKSTOP_SECONDS = 5.0
 """How often relays are woken with no news, so that they find a receiver that has restarted."""
+STUCK_SECONDS = 20.0
+"""A worker that has a question and says nothing for this long has a database that is silent."""
 LAST_WORDS_SECONDS = 1.0
 """How long a stop waits for the store to take the last observations."""
 
@@ -79,6 +81,7 @@ class Refusal(Struct, tag=True):
 class _Asked(NamedTuple):
     line: bytes
     reply: asyncio.Future[Reply]
+    at: float
 
 
 class History:
@@ -100,6 +103,7 @@ class History:
         self._worker: Supervisor | None = None
         self._has_reported = asyncio.Event()
         self._refusal: str | None = None
+        self._heard_at = 0.0
         self._ids = itertools.count()
         self._unanswered: dict[int, _Asked] = {}
 
@@ -181,6 +185,14 @@ class History:
             await asyncio.sleep(BACKSTOP_SECONDS)
             if self.is_up:
                 self._wake_relays()
+                self._replace_if_stuck()
+
+    def _replace_if_stuck(self) -> None:
+        oldest = next(iter(self._unanswered.values()), None)
+        if oldest is not None and self._worker is not None:
+            silent_seconds = time.monotonic() - max(oldest.at, self._heard_at)
+            if silent_seconds > STUCK_SECONDS:
+                self._worker.replace()
 
     async def _keep(self) -> None:
         """Hand the waiting observations to the store. Those that it has already are not doubled."""
@@ -208,7 +220,7 @@ class History:
             raise _unavailable(f"{MAX_QUESTIONS} questions are already waiting")
         id, deadline = next(self._ids), time.monotonic() + PATIENCE_SECONDS
         line = to_line(Question(id, sequence, deadline, Raw(msgspec.json.encode(query))))
-        asked = self._unanswered[id] = _Asked(line, asyncio.Future())
+        asked = self._unanswered[id] = _Asked(line, asyncio.Future(), time.monotonic())
         if self.is_up:
             self._worker.send(line)
         try:
@@ -222,6 +234,7 @@ class History:
         return reply.answer
 
     def _hear(self, line: bytes) -> None:
+        self._heard_at = time.monotonic()
         match _read_message(line):
             case Reply() as reply:
                 self._settle(reply)

@@ -57,13 +57,20 @@ class Supervisor:
         self._args = args
         self._on_line = on_line
         self._on_exit = on_exit
-        self._input: asyncio.StreamWriter | None = None
+        self._process: Process | None = None
         self._task = asyncio.create_task(self._supervise())
 
     def send(self, line: bytes) -> None:
         """The line is lost if the worker is down. The caller bounds how many are unanswered."""
-        if self._input is not None and not self._input.is_closing():
-            self._input.write(line)
+        pipe = None if self._process is None else self._process.stdin
+        if pipe is not None and not pipe.is_closing():
+            pipe.write(line)
+
+    def replace(self) -> None:
+        """End a worker that is stuck. Another is started, as after any end."""
+        if self._process is not None:
+            with suppress(ProcessLookupError):
+                self._process.kill()
 
     def cancel(self) -> None:
         self._task.cancel()
@@ -87,7 +94,7 @@ class Supervisor:
     async def _run(self) -> str:
         try:
             async with _spawned(self._module, *self._args) as process:
-                self._input = process.stdin
+                self._process = process
                 await _follow(process, self._on_line)
         except Exception as error:  # whatever went wrong, a new worker is the remedy
             return str(error)
