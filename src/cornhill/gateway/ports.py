@@ -4,9 +4,10 @@ The event loop's own server would count a TLS connection only after its handshak
 """
 
 import asyncio
+import errno
 import resource
 import socket
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from ssl import SSLContext
 from typing import Final
@@ -52,8 +53,7 @@ async def open_port(
     async with AsyncExitStack() as stack:
         stack.push_async_callback(_finish, greetings)
         try:
-            for family, address in _addresses(host):
-                listener = socket.create_server((address, port), family=family, backlog=_BACKLOG)
+            for listener in _listeners(host, port):
                 stack.enter_context(listener).setblocking(False)
                 loop.add_reader(listener.fileno(), admit, listener)
                 stack.callback(loop.remove_reader, listener.fileno())
@@ -65,9 +65,18 @@ async def open_port(
         yield port
 
 
-def _addresses(host: str) -> list[tuple[int, str]]:
+def _listeners(host: str, port: int) -> Iterator[socket.socket]:
+    """One for each of the host's addresses, all on the first one's port."""
     found = socket.getaddrinfo(host or None, 0, type=socket.SOCK_STREAM, flags=socket.AI_PASSIVE)
-    return sorted({(family, str(address[0])) for family, _, _, _, address in found})
+    for index, (family, address) in enumerate(sorted({(each[0], each[4][0]) for each in found})):
+        try:
+            listener = socket.create_server((address, port), family=family, backlog=_BACKLOG)
+        except OSError as error:
+            if index == 0 or error.errno == errno.EADDRINUSE:
+                raise
+            continue  # the name also has an IPv6 address, which this machine lacks
+        port = listener.getsockname()[1]
+        yield listener
 
 
 def _is_one_too_many(client: socket.socket) -> bool:
